@@ -1,0 +1,48 @@
+"""Bounded reads and atomic writes, whose errors name the file."""
+
+import os
+from pathlib import Path
+
+from hlodiff.errors import error_at
+
+MAX_HLO_BYTES = 1 << 30
+
+
+def shown(path: Path) -> str:
+    """A path as the user would type it from here."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def read_text(path: Path, limit: int = MAX_HLO_BYTES) -> str:
+    try:
+        if path.stat().st_size <= limit:
+            with path.open(encoding="utf-8-sig") as file:
+                text = file.read(limit + 1)  # a pipe has no size to ask for
+            if len(text) <= limit:
+                return text
+    except OSError as error:
+        raise error_at(shown(path), None, f"cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        message = "is not UTF-8 text. Decompress it, or save it as UTF-8."
+        raise error_at(shown(path), line, message) from None
+    raise error_at(shown(path), None, f"is larger than the limit of {limit >> 20} MiB.")
+
+
+def write_text(path: Path, text: str) -> None:
+    """Whatever interrupts this, `path` holds either its old content or all of `text`."""
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        message = f"cannot be written, and is left as it was: {error.strerror}."
+        raise error_at(shown(path), None, message) from None

@@ -1,0 +1,1 @@
+"""HLO text to a small typed graph, and back. Knows nothing of JAX."""

@@ -1,0 +1,137 @@
+"""The graph that HLO text describes.
+
+These objects compare by identity, and are mutable so that normalizing and renaming a module of
+100,000 instructions need not copy it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+Attributes = tuple[tuple[str, str], ...]
+T = TypeVar("T")
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Instruction:
+    name: str
+    shape: str
+    opcode: str
+    operands: tuple[Instruction, ...] = ()
+    literal: str = ""
+    """A constant's value or a parameter's number."""
+    attributes: Attributes = ()
+    calls: tuple[tuple[str, tuple[Computation, ...]], ...] = ()
+    after: tuple[Instruction, ...] = ()
+    """Control predecessors."""
+    metadata: str = ""
+    callers: tuple[str, ...] = ()
+    """The metadata of the calls that this was inlined from, innermost first."""
+    routing_key: str = ""
+    """What selects a custom fusion's emitter: the stem of its name."""
+    label: str = ""
+    """Everything about it that is compared, but its edges. Set by `normalize`."""
+
+    def attribute(self, key: str) -> str:
+        for name, value in self.attributes:
+            if name == key:
+                return value
+        return ""
+
+    @property
+    def callees(self) -> list[Computation]:
+        return [callee for _, group in self.calls for callee in group]
+
+    def callee(self, key: str) -> Computation | None:
+        return next((group[0] for name, group in self.calls if name == key and group), None)
+
+    @property
+    def target(self) -> str:
+        """A custom call's target."""
+        return self.attribute("custom_call_target").strip('"')
+
+    def __repr__(self) -> str:
+        return f"%{self.name} = {self.shape} {self.opcode}"
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Computation:
+    name: str
+    instructions: list[Instruction] = field(default_factory=list)
+    root: Instruction | None = None
+    """None only where the text was cut off."""
+    attributes: Attributes = ()
+    canonical: list[Instruction] = field(default_factory=list)
+    """The instructions in an order that no name or spelling affects. Set by `normalize`."""
+    as_written: list[Instruction] = field(default_factory=list)
+    """The order of the text, where `normalize` has since moved what is not scheduled."""
+    scheduled: bool = False
+    digest: str = ""
+
+    @property
+    def callees(self) -> list[Computation]:
+        order = self.canonical or self.instructions
+        return [callee for each in order if each.calls for callee in each.callees]
+
+    def __repr__(self) -> str:
+        return f"%{self.name}"
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Module:
+    name: str
+    attributes: Attributes
+    computations: list[Computation]
+    """Callees come before their callers, once normalized."""
+    entry: Computation | None
+    partial: bool = False
+    """The text was cut off."""
+    stack_tables: str = ""
+    source: str = ""
+    text: str = ""
+    """What it was read from."""
+    axis_names: tuple[str, ...] = ()
+    """What the user called the mesh axes that `normalize` numbered."""
+    digest: str = ""
+
+    def attribute(self, key: str) -> str:
+        return dict(self.attributes).get(key, "")
+
+    def instructions(self) -> Iterator[Instruction]:
+        for computation in self.computations:
+            yield from computation.instructions
+
+    @property
+    def scheduled(self) -> bool:
+        return self.attribute("is_scheduled") == "true"
+
+    def uncalled(self) -> list[Computation]:
+        """The entry, and whatever else the text holds that nothing calls."""
+        called = {callee for computation in self.computations for callee in computation.callees}
+        return [each for each in self.computations if each is self.entry or each not in called]
+
+
+def inputs_of(instruction: Instruction) -> tuple[Instruction, ...]:
+    return instruction.operands + instruction.after
+
+
+def post_order(starts: Iterable[T], children: Callable[[T], Iterable[T]]) -> list[T]:
+    """Everything that `starts` reach, children first, at any depth."""
+    order: list[T] = []
+    seen: set[T] = set()
+    path: list[T] = []
+    pending = [iter(starts)]
+    while pending:
+        for node in pending[-1]:
+            if node not in seen:
+                seen.add(node)
+                path.append(node)
+                pending.append(iter(children(node)))
+                break
+        else:
+            pending.pop()
+            if path:
+                order.append(path.pop())
+    return order

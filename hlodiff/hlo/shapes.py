@@ -1,0 +1,61 @@
+"""What a shape's text says: element type, dimensions, layout and size."""
+
+import re
+from functools import lru_cache
+from math import prod
+from typing import NamedTuple
+
+from hlodiff.hlo.syntax import integers, split_items
+
+_ARRAY = re.compile(r"\b(\w++)\[([^\[\]]*+)\](\{[^{}]*+\})?")
+_LAYOUT = re.compile(r"\{[^{}]*+\}")
+_BITS = re.compile(r"(?:[sufc]|bf)(\d{1,3})(?:e\d\w*)?")
+_PACKED_BITS = re.compile(r"E\((\d{1,3})\)")
+_OTHER_BITS = {"pred": 8, "token": 0, "opaque": 0}
+
+
+class Array(NamedTuple):
+    dtype: str
+    dimensions: tuple[int, ...]
+    layout: str
+
+
+@lru_cache(maxsize=4096)
+def arrays(shape: str) -> tuple[Array, ...]:
+    """The shape itself, or every leaf of a tuple."""
+    found = _ARRAY.findall(shape)
+    return tuple(Array(dtype, tuple(integers(sizes)), layout) for dtype, sizes, layout in found)
+
+
+@lru_cache(maxsize=256)
+def tuple_elements(shape: str) -> tuple[str, ...]:
+    return tuple(split_items(shape[1:-1])) if shape.startswith("(") else ()
+
+
+def dtypes(shape: str) -> tuple[str, ...]:
+    return tuple(array.dtype for array in arrays(shape))
+
+
+def dimensions(shape: str) -> tuple[int, ...]:
+    return next((array.dimensions for array in arrays(shape)), ())
+
+
+def without_layout(shape: str) -> str:
+    return _LAYOUT.sub("", shape)
+
+
+def bit_width(dtype: str) -> int | None:
+    """None for a type that stock XLA does not have."""
+    found = _BITS.fullmatch(dtype)
+    return int(found[1]) if found else _OTHER_BITS.get(dtype)
+
+
+@lru_cache(maxsize=4096)
+def byte_size(shape: str) -> int:
+    total = 0
+    for dtype, sizes, layout in arrays(shape):
+        # XLA gives a narrow element a whole byte unless the layout packs it.
+        packed = _PACKED_BITS.search(layout)
+        bits = int(packed[1]) if packed else ((bit_width(dtype) or 0) + 7) // 8 * 8
+        total += (prod(sizes) * bits + 7) // 8
+    return total

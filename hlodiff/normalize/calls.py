@@ -1,0 +1,142 @@
+"""Checks the call graph, and takes plain call boundaries out of an unscheduled module."""
+
+from hlodiff.errors import error_at
+from hlodiff.hlo.graph import Computation, Instruction, Module, inputs_of, post_order
+from hlodiff.hlo.vocabulary import PURE
+
+MAX_CALL_DEPTH = 100
+MAX_INSTRUCTIONS = 3_000_000
+
+# Where these act on a constant alone, the result is as good as a constant.
+_CONSTANT_PRESERVING = frozenset({"broadcast", "convert", "reshape"})
+
+
+def order_computations(module: Module) -> None:
+    """Puts callees first, and refuses a call graph that later steps could not walk."""
+    callees = {computation: computation.callees for computation in module.computations}
+    order = post_order(module.computations, lambda each: callees.get(each, ()))
+    depths: dict[Computation, int] = {}
+    sizes: dict[Computation, int] = {}
+    for computation in order:
+        called = callees.get(computation, [])
+        if not all(callee in depths for callee in called):
+            raise error_at(module.source, None, f"%{computation.name} calls itself; HLO cannot.")
+        depths[computation] = 1 + max([depths[callee] for callee in called], default=0)
+        sizes[computation] = len(computation.instructions) + sum([sizes[each] for each in called])
+        if depths[computation] > MAX_CALL_DEPTH:
+            message = f"calls nest deeper than the limit of {MAX_CALL_DEPTH}."
+            raise error_at(module.source, None, message)
+    module.computations = [computation for computation in order if computation in callees]
+    if sum(sizes[computation] for computation in module.uncalled()) > MAX_INSTRUCTIONS:
+        message = f"with calls expanded, it passes the limit of {MAX_INSTRUCTIONS:,} instructions."
+        raise error_at(module.source, None, message)
+
+
+def inline_calls(module: Module, prune: bool) -> None:
+    roots = module.uncalled()
+    effectful: set[Computation] = set()
+    for computation in module.computations:
+        _rewrite(computation)
+        if prune:
+            _prune(computation, effectful)
+    reached = set(post_order(roots, lambda each: each.callees))
+    module.computations = [each for each in module.computations if each in reached]
+
+
+def _rewrite(computation: Computation) -> None:
+    """Inlines calls. JAX shares constants within a function only, so equal ones merge too."""
+    result: list[Instruction] = []
+    replacements: dict[Instruction, Instruction] = {}
+    constants: dict[tuple[str, tuple[Instruction, ...]], Instruction] = {}
+    constant_values: set[Instruction] = set()
+    returned: set[Instruction] = set()
+    ordered = {each for later in computation.instructions for each in later.after}
+
+    def emit(instruction: Instruction) -> Instruction:
+        opcode, operands = instruction.opcode, instruction.operands
+        if opcode == "constant" or (
+            opcode in _CONSTANT_PRESERVING and operands and operands[0] in constant_values
+        ):
+            # An elided literal may hold anything, so it equals no other.
+            if not instruction.after and "...}" not in instruction.literal:
+                first = constants.setdefault((instruction.label, operands), instruction)
+                if first is not instruction:
+                    return first
+                constant_values.add(instruction)
+        elif opcode == "get-tuple-element" and operands and operands[0] in returned:
+            index, elements = instruction.attribute("index"), operands[0].operands
+            plain = len(instruction.attributes) == 1 and not instruction.after
+            if plain and index.isdecimal() and len(index) < 10 and int(index) < len(elements):
+                element = elements[int(index)]
+                if element.shape == instruction.shape:
+                    return element
+        result.append(instruction)
+        return instruction
+
+    def inline(call: Instruction, callee: Computation) -> Instruction:
+        copies: dict[Instruction, Instruction] = {}
+        for each in callee.instructions:
+            if each.opcode == "parameter":
+                copies[each] = call.operands[int(each.literal)]
+                continue
+            copy = Instruction(
+                "", each.shape, each.opcode, tuple([copies[operand] for operand in each.operands]),
+                each.literal, each.attributes, each.calls,
+                tuple([copies[earlier] for earlier in each.after]),
+                each.metadata, (*each.callers, call.metadata), each.routing_key, each.label,
+            )  # fmt: skip
+            copy.name = f"{each.routing_key or each.opcode}.inlined.{len(result)}"
+            copies[each] = emit(copy)
+        assert callee.root
+        root = copies[callee.root]
+        if root.opcode == "tuple" and not root.attributes and callee.root.opcode == "tuple":
+            returned.add(root)
+        return root
+
+    for each in computation.instructions:
+        if replacements:
+            each.operands = tuple([replacements.get(operand, operand) for operand in each.operands])
+        if each in ordered:
+            result.append(each)
+            continue
+        callee = _plain_callee(each) if each.opcode == "call" else None
+        value = inline(each, callee) if callee else emit(each)
+        if value is not each:
+            replacements[each] = value
+    if replacements:
+        assert computation.root
+        computation.root = replacements.get(computation.root, computation.root)
+        used = {computation.root, *(operand for each in result for operand in inputs_of(each))}
+        computation.instructions = [each for each in result if each in used or each not in returned]
+
+
+def _plain_callee(call: Instruction) -> Computation | None:
+    """The callee, if the call says nothing that inlining it would lose."""
+    callee = call.callee("to_apply")
+    if not callee or call.attributes or call.after or len(call.callees) > 1 or callee.attributes:
+        return None
+    parameters = [each for each in callee.instructions if each.opcode == "parameter"]
+    declared = sorted((int(each.literal), each.shape, each.attributes) for each in parameters)
+    passed = [(number, operand.shape, ()) for number, operand in enumerate(call.operands)]
+    return (
+        callee if declared == passed and callee.root and callee.root.shape == call.shape else None
+    )
+
+
+def _prune(computation: Computation, effectful: set[Computation]) -> None:
+    effects = [each for each in computation.instructions if _has_effect(each, effectful)]
+    if effects:
+        effectful.add(computation)
+    assert computation.root
+    live = set(post_order([computation.root, *effects], inputs_of))
+    computation.instructions = [
+        each for each in computation.instructions if each in live or each.opcode == "parameter"
+    ]
+
+
+def _has_effect(instruction: Instruction, effectful: set[Computation]) -> bool:
+    if instruction.calls and not effectful.isdisjoint(instruction.callees):
+        return True
+    if instruction.opcode == "custom-call":
+        return instruction.attribute("custom_call_has_side_effect") == "true"
+    return instruction.opcode not in PURE and instruction.opcode != "parameter"

@@ -1,0 +1,37 @@
+"""Sizes and counts as people read and type them."""
+
+import re
+
+_SIZE = re.compile(r"(\d{1,20}(?:\.\d+)?) *(?:([KMGT])(i?))?B", re.IGNORECASE)
+
+
+def parse_size(size: int | str) -> int:
+    """Reads 1024, `1KiB` or `1.5 GB`. Raises ValueError on anything else."""
+    if isinstance(size, int):
+        return size
+    found = _SIZE.fullmatch(size.strip())
+    if not found:
+        raise ValueError(f"{size!r} is not a size. Write bytes, or a number with KiB, MiB or GiB.")
+    power = " KMGT".index((found[2] or " ").upper())
+    return int(float(found[1]) * (1024 if found[3] else 1000) ** power)
+
+
+def format_size(size: int) -> str:
+    return _scaled(size, 1024, ("B", "KiB", "MiB", "GiB", "TiB", "PiB"))
+
+
+def format_cost(name: str, value: int) -> str:
+    if name.endswith(("bytes", "memory")):
+        return format_size(value)
+    if name.endswith("FLOPs"):
+        return _scaled(value, 1000, ("", "k", "M", "G", "T", "P", "E")).strip()
+    return f"{value:,}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _scaled(value: int, step: int, units: tuple[str, ...]) -> str:
+    power = sum(abs(value) >= step**power for power in range(1, len(units)))
+    return f"{value / step**power:.1f} {units[power]}" if power else f"{value} {units[0]}"
