@@ -1,0 +1,1 @@
+"""Decides whether two programs differ, exactly, and then explains it as well as it can."""

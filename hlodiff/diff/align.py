@@ -1,0 +1,202 @@
+"""Pairs the computations and instructions of two modules, and carries the old names over."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from hlodiff.diff.dataflow import Dataflow, Node
+from hlodiff.diff.match import Vertex, group_by, match, pair
+from hlodiff.hlo.graph import Computation, Instruction, Module, inputs_of, post_order
+from hlodiff.normalize.canonical import has_numbered_channel
+from hlodiff.normalize.names import FreshNames, computation_stems, number_channels, stem_of
+
+T = TypeVar("T")
+
+
+@dataclass
+class Alignment:
+    """Both map the new side to the old."""
+
+    computations: dict[Computation, Computation] = field(default_factory=dict)
+    instructions: dict[Instruction, Instruction] = field(default_factory=dict)
+
+
+def align(old: Dataflow, new: Dataflow) -> Alignment:
+    """Follows the pairs that `match_dataflows` found back into the modules' own structure."""
+    alignment = Alignment()
+    claimed: set[Computation] = set()
+    unchanged = {computation.digest for computation in old.module.computations}
+    unchanged &= {computation.digest for computation in new.module.computations}
+    postponed: list[tuple[Computation, Computation]] = []
+
+    def descend(pairs: Iterable[tuple[Computation, Computation]], patient: bool) -> None:
+        pending = list(pairs)
+        while pending:
+            before, after = pending.pop()
+            if before in claimed or after in alignment.computations or not after.instructions:
+                continue
+            digests = {before.digest, after.digest}
+            if patient and claimed and len(digests) > 1 and unchanged & digests:
+                postponed.append((before, after))  # one of them has an exact copy elsewhere
+                continue
+            claimed.add(before)
+            alignment.computations[after] = before
+            found = _align_instructions(before, after, old, new)
+            alignment.instructions.update(found)
+            for caller, previous in found.items():
+                if caller.calls:
+                    pending += zip(previous.callees, caller.callees, strict=False)
+
+    def leftovers(key: Callable[[Computation], Hashable]) -> list[tuple[Computation, Computation]]:
+        ours = [each for each in old.module.computations if each not in claimed]
+        theirs = [each for each in new.module.computations if each not in alignment.computations]
+        return list(_alike(ours, theirs, key))
+
+    if old.module.entry and new.module.entry:
+        descend([(old.module.entry, new.module.entry)], patient=True)
+    descend(leftovers(lambda each: each.digest), patient=False)
+    descend(postponed, patient=False)
+    for key in (_opcodes, _result):
+        descend(leftovers(key), patient=False)
+    return alignment
+
+
+def carry_names(old: Module, new: Module, alignment: Alignment) -> None:
+    """Gives `new` the names, channel ids and order of `old`, wherever they decide nothing."""
+    new.name = old.name
+    stems = computation_stems(new)
+    fresh_computation = FreshNames(each.name for each in old.computations)
+    for computation in new.computations:
+        before = alignment.computations.get(computation)
+        computation.name = before.name if before else fresh_computation(stems[computation])
+        previous = before.instructions if before else []
+        fresh = FreshNames(each.name for each in previous)
+        for each in computation.canonical:
+            partner = alignment.instructions.get(each)
+            same_key = partner is not None and partner.routing_key == each.routing_key
+            each.name = partner.name if partner and same_key else fresh(stem_of(each))
+        if not computation.scheduled and computation.root:
+            computation.instructions = _in_old_order(
+                computation.canonical, previous, alignment.instructions, inputs_of
+            )
+    order = _in_old_order(
+        new.computations, old.computations, alignment.computations, lambda each: each.callees
+    )
+    new.computations = [computation for computation in order if computation.instructions]
+
+    channels: dict[str, str] = {}
+    taken = {
+        each.attribute("channel_id")
+        for each in new.instructions()
+        if "is_host_transfer=true" in each.label
+    }
+    for each, partner in alignment.instructions.items():
+        if has_numbered_channel(each) and has_numbered_channel(partner):
+            channel, wanted = each.attribute("channel_id"), partner.attribute("channel_id")
+            if channel not in channels and wanted not in taken:
+                channels[channel] = wanted
+                taken.add(wanted)
+    number_channels(new, channels)
+
+
+def _in_old_order(
+    items: list[T], previous: list[T], partners: dict[T, T], needs: Callable[[T], Iterable[T]]
+) -> list[T]:
+    """What is new comes just before the first item that needs it."""
+    successors = {partners[each]: each for each in items if each in partners}
+    kept = [successors[each] for each in previous if each in successors]
+    seen: set[T] = set()
+    for each in kept:
+        if not seen.issuperset(needs(each)):
+            break
+        seen.add(each)
+    return kept if len(seen) == len(items) else post_order(kept + items, needs)
+
+
+def _alike(
+    old: Iterable[T], new: Iterable[T], key: Callable[[T], Hashable]
+) -> Iterator[tuple[T, T]]:
+    candidates = group_by(new, key)
+    for value, group in group_by(old, key).items():
+        yield from zip(group, candidates.get(value, ()), strict=False)
+
+
+def _opcodes(computation: Computation) -> Hashable:
+    return tuple([each.opcode for each in computation.canonical])
+
+
+def _result(computation: Computation) -> Hashable:
+    return computation.root and computation.root.label
+
+
+def _align_instructions(
+    before: Computation, after: Computation, old: Dataflow, new: Dataflow
+) -> dict[Instruction, Instruction]:
+    if before.digest == after.digest:
+        return dict(zip(after.canonical, before.canonical, strict=True))
+    known = _by_value(before, old, is_old=True)
+    found = {}
+    for key, each in _by_value(after, new, is_old=False).items():
+        if each and (partner := known.get(key)):
+            found[each] = partner
+    taken = set(found.values())
+    if before.root and after.root and after.root not in found and before.root not in taken:
+        found[after.root] = before.root
+        taken.add(before.root)
+    if len(found) < min(len(before.canonical), len(after.canonical)):
+        ours, theirs = _open_part(before, taken), _open_part(after, found.keys())
+        for each, vertex in theirs.items():
+            if each in found and found[each] in ours:
+                pair(ours[found[each]], vertex)
+        # A paired instruction whose partner borders on nothing open is of no use as an anchor.
+        for side, paired in ((ours, taken), (theirs, found)):
+            for each, vertex in side.items():
+                if each in paired and vertex.partner is None:
+                    pair(vertex, _vertex(each))
+        match(list(ours.values()), list(theirs.values()))
+        instruction_of = {vertex: each for each, vertex in ours.items()}
+        for each, vertex in theirs.items():
+            if each not in found and vertex.partner in instruction_of:
+                found[each] = instruction_of[vertex.partner]
+    return found
+
+
+def _by_value(
+    computation: Computation, flow: Dataflow, is_old: bool
+) -> dict[Hashable, Instruction | None]:
+    """Instructions by the paired value that they give; None where several give the same."""
+    keyed: dict[Hashable, Instruction | None] = {}
+    for each in computation.canonical:
+        value = flow.values.get(each)
+        while isinstance(value, list) and value:
+            value = value[-1]
+        if isinstance(value, Node) and value.source.partner:
+            key = (each.opcode, value.source if is_old else value.source.partner, value.chain)
+            keyed[key] = None if key in keyed else each
+    return keyed
+
+
+def _vertex(instruction: Instruction) -> Vertex:
+    vertex = Vertex()
+    vertex.opcode, vertex.shape = instruction.opcode, instruction.shape
+    vertex.label = instruction.label
+    vertex.signature = hash((instruction.label, *[each.digest for each in instruction.callees]))
+    vertex.inputs, vertex.users, vertex.partner = [], [], None
+    return vertex
+
+
+def _open_part(
+    computation: Computation, paired: Iterable[Instruction]
+) -> dict[Instruction, Vertex]:
+    """The unpaired instructions and their neighbours, as a graph for `match`."""
+    unpaired = set(computation.canonical).difference(paired)
+    wanted = unpaired | {operand for each in unpaired for operand in each.operands}
+    vertices: dict[Instruction, Vertex] = {}
+    for each in computation.canonical:
+        if each in wanted or not unpaired.isdisjoint(each.operands):
+            vertex = vertices[each] = _vertex(each)
+            for at, operand in enumerate(each.operands):
+                if source := vertices.get(operand):
+                    vertex.inputs.append((at, source))
+                    source.users.append((at, vertex))
+    return vertices

@@ -1,0 +1,172 @@
+"""The verdict, and the order in which the reasons for it are given."""
+
+from dataclasses import replace
+from functools import cache
+
+from hlodiff.diff import interface
+from hlodiff.diff.findings import Comparison, Cost, Finding, Lead
+from hlodiff.diff.partial import agree_so_far
+from hlodiff.diff.stage import StageDiff
+from hlodiff.hlo.graph import Instruction
+from hlodiff.measure.census import NO_WORK
+from hlodiff.measure.selectors import count
+from hlodiff.program import STAGES, Program, Stage
+from hlodiff.units import plural
+
+MOST_FINDINGS = 200
+_LEADING_CAUSES = 3
+_NOISE = ("layout", "conversion")
+_HOST_TABLE_NOTE = (
+    "Only large constants differ. If NumPy computes them and the baseline comes from another CPU "
+    "architecture, that alone can be the cause: compute them with jax.numpy."
+)
+
+
+class Differ:
+    """Compares two programs at `stage`, which both must hold."""
+
+    def __init__(self, old: Program, new: Program, stage: Stage) -> None:
+        self.old, self.new, self.stage = old, new, stage
+        self.at = cache(lambda stage: StageDiff(old, new, stage))
+        # A raw dump has no facts, so there is nothing to hold the other side's against.
+        self.has_facts = bool(old.facts.toolchain and new.facts.toolchain)
+        self.stages = [each for each in STAGES if each in old.texts and each in new.texts]
+        self.stages = self.stages[: self.stages.index(stage) + 1]
+
+    def changed(self) -> bool:
+        """The verdict. Nothing below this method can alter it."""
+        old, new = self.old.module(self.stage), self.new.module(self.stage)
+        if old.partial or new.partial:
+            return not agree_so_far(old, new)
+        return old.digest != new.digest or self._facts_changed()
+
+    def _facts_changed(self) -> bool:
+        a, b = self.old.facts, self.new.facts
+        return self.has_facts and (a.target, a.options, a.interface) != (
+            b.target,
+            b.options,
+            b.interface,
+        )
+
+    def compare(self, full: bool = False) -> Comparison:
+        if not self.changed():
+            return Comparison(False)
+        findings = self._findings()
+        notes = self._notes(findings)
+        if len(findings) > MOST_FINDINGS:
+            notes.append(f"{plural(len(findings) - MOST_FINDINGS, 'more finding')} left out.")
+        changed = [self.at(stage) for stage in self.stages if full and self.at(stage).changed]
+        hunks = tuple(hunk for stage in changed for hunk in stage.lines.hunks)
+        return Comparison(
+            True,
+            tuple(findings[:MOST_FINDINGS]),
+            self._costs(),
+            self._opcodes(),
+            tuple(notes),
+            hunks,
+        )
+
+    def _findings(self) -> list[Finding]:
+        deciding, earliest = self.at(self.stage), self.at(self.stages[0])
+        origin = earliest if earliest.changed or self._facts_changed() else deciding
+        causes = origin.causes() if origin.changed or self._facts_changed() else []
+        if not causes and deciding.changed and origin is not deciding and not self._facts_changed():
+            origin, causes = deciding, deciding.causes()
+        if origin.stage == "optimized" and origin.changed:
+            causes += origin.fusion_settings()
+        if origin is not earliest:  # the lowered program shows that the user wrote none of them
+            causes = [_unblamed(lead) for lead in causes]
+        later = deciding.consequences() if deciding.changed and self.stage == "optimized" else []
+        first, outside = [], list(interface.lost_aliases(self.old, self.new, self.stage))
+        if self.has_facts:
+            first = list(interface.options(self.old, self.new))
+            explained = {lead.finding.kind for lead in causes}
+            outside = [
+                *interface.interface(self.old, self.new, explained),
+                *outside,
+                *self._resharding(),
+            ]
+        if not (first or causes or outside or later) and deciding.changed:
+            origin, causes = deciding, deciding.remainder()
+        causes.sort(key=lambda lead: origin.stage == "optimized" and lead.finding.kind in _NOISE)
+        # What the first causes did to the compiled program matters more than further causes.
+        cut = 1 if causes and causes[0].finding.kind == "recomputation" else _LEADING_CAUSES
+        return [
+            *first,
+            *(origin.illustrate(lead, True) for lead in causes[:cut]),
+            *outside,
+            *(deciding.illustrate(lead, origin is deciding) for lead in later),
+            *(origin.illustrate(lead, True) for lead in causes[cut:]),
+        ] or [self._anything()]
+
+    def _anything(self) -> Finding:
+        """A changed program always has a finding."""
+        for text in interface.mapping_changes(self.old.facts.interface, self.new.facts.interface):
+            if self.has_facts:
+                return Finding("interface", text)
+        rows = [row for hunk in self.at(self.stage).lines.hunks for row in hunk.rows]
+        shown = tuple(row for row in rows if row.old != row.new)[:4]
+        return Finding("structure", "the module's structure changed", stage=self.stage, lines=shown)
+
+    def _resharding(self) -> list[Finding]:
+        locator, findings = self.new.locator(self.stages[0]), []
+        for warning in self.new.facts.resharding:
+            if warning not in self.old.facts.resharding:
+                metadata = self.new.resharding_frames.get(warning, "")
+                location = locator.own_location(Instruction("", "", "", metadata=metadata))
+                summary = f"involuntary full rematerialization: {warning}"
+                findings.append(Finding("resharding", summary, location, stage="optimized"))
+        return findings
+
+    def _notes(self, findings: list[Finding]) -> list[str]:
+        notes = []
+        if self.has_facts:
+            for text in interface.mapping_changes(self.old.facts.settings, self.new.facts.settings):
+                notes.append(f"A JAX setting differs from the baseline's: {text}.")
+            same_tools = self.old.facts.toolchain == self.new.facts.toolchain
+            if (
+                len(self.stages) == 2
+                and not self.at("lowered").changed
+                and self.at("optimized").changed
+            ):
+                notes.append("The lowered program is the same: only the compiler's output moved.")
+            elif len(self.stages) == 2 and not same_tools:
+                notes.append(
+                    "The lowered program moved too, through your code or through JAX's. "
+                    "`hlodiff check --against REF` tells which."
+                )
+            causes = [each for each in findings if each.stage != "optimized"]
+            if causes and all(
+                each.kind == "constant" and "sha256" in each.summary for each in causes
+            ):
+                notes.append(_HOST_TABLE_NOTE)
+        return notes
+
+    def _costs(self) -> tuple[Cost, ...]:
+        before, after = self.old.costs(self.stage), self.new.costs(self.stage)
+        names = [name for name in after | before if self.has_facts or not name.endswith("memory")]
+        names.sort(key=lambda name: not name.startswith(("all-", "collective", "r")))
+        return tuple(Cost(name, before.get(name, 0), after.get(name, 0)) for name in names)
+
+    def _opcodes(self) -> tuple[Cost, ...]:
+        old, new = (each.census(self.stage) for each in (self.old, self.new))
+        found: list[Cost] = []
+        for before, after, most in (
+            (old.by_dtype, new.by_dtype, 2),
+            (old.by_opcode, new.by_opcode, None),
+        ):
+            counts = [
+                Cost(name, count(before.get(name, ())), count(after.get(name, ())))
+                for name in sorted((before.keys() | after.keys()) - NO_WORK - {"fusion"})
+            ]
+            moved = [cost for cost in counts if cost.before != cost.after]
+            found += sorted(moved, key=lambda cost: -abs(cost.after - cost.before))[:most]
+        return tuple(found)
+
+
+def _unblamed(lead: Lead) -> Lead:
+    if lead.finding.kind not in ("type", "conversion"):
+        return lead
+    summary = f"the backend's own conversion: {lead.finding.summary}"
+    finding = replace(lead.finding, kind="conversion", summary=summary, location=None, details=())
+    return Lead(finding, lead.instructions)

@@ -1,0 +1,261 @@
+"""Pairs the nodes of two graphs, in near-linear time and without recursion.
+
+Anchors first, then a spread along operands and users. Weak evidence is used only when all the
+stronger has been used up, everywhere. No verdict depends on any of it.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import NamedTuple, Self, TypeVar
+
+T = TypeVar("T")
+_WIDEST_KEY = 4  # more of a huge tuple's inputs would make the spread quadratic
+
+
+class Vertex:
+    __slots__ = (
+        "ancestry", "descent", "inputs", "label", "opcode", "partner", "shape", "signature",
+        "users",
+    )  # fmt: skip
+
+    opcode: str
+    shape: str
+    label: str
+    signature: int
+    """The label, with whatever else the vertex holds that is not an input."""
+    inputs: list[tuple[int, Self]]
+    """With their operand positions."""
+    users: list[tuple[int, Self]]
+    partner: Self | None
+    ancestry: int
+    descent: int
+
+
+def pair(old: Vertex, new: Vertex) -> None:
+    old.partner, new.partner = new, old
+
+
+def align_sequences(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
+    """Which parameters, or results, are the same one. Among equals the earlier ones stay."""
+    if len(old) == len(new):
+        return [(index, index) for index in range(len(old))]
+    if len(old) > len(new):
+        return [(a, b) for b, a in align_sequences(new, old)]
+    pairs: list[tuple[int, int]] = []
+    for index, key in enumerate(new):
+        if len(pairs) < len(old) and old[len(pairs)] == key:
+            pairs.append((len(pairs), index))
+    if len(pairs) == len(old):
+        return pairs
+    prefix = [(a, b) for a, b in pairs if a == b]
+    suffix: list[tuple[int, int]] = []
+    a, b = len(old) - 1, len(new) - 1
+    while a >= len(prefix) and old[a] == new[b]:
+        suffix.append((a, b))
+        a, b = a - 1, b - 1
+    return prefix + suffix[::-1]
+
+
+def match(old: Sequence[Vertex], new: Sequence[Vertex]) -> None:
+    """Sets `partner`, starting from those already set. Both sides list inputs before users."""
+    for side, is_old in ((old, True), (new, False)):
+        for each in side:
+            if each.partner:
+                each.ancestry = each.descent = id(each if is_old else each.partner)
+            else:
+                each.ancestry = hash(
+                    (each.signature, *[source.ancestry for _, source in each.inputs])
+                )
+    _pair_alike(old, new, lambda each: each.ancestry)
+    old, new = _unpaired(old), _unpaired(new)
+    if not old or not new:
+        return
+    for side, is_old in ((old, True), (new, False)):
+        for each in reversed(side):
+            below = [
+                hash((at, id(user if is_old else user.partner) if user.partner else user.descent))
+                for at, user in each.users
+            ]
+            each.descent = hash((each.signature, sum(below)))
+    spread = _Spread()
+    spread.add(
+        neighbour
+        for each in old
+        for _, neighbour in (*each.inputs, *each.users)
+        if neighbour.partner
+    )
+    spread.run(_STRONG_TIERS)
+    spread.add(_pair_alike(old, new, lambda each: each.descent))
+    spread.run(len(_TIERS))
+    for key, in_order in ((_neighbourhood, False), (_ancestry, True)):
+        old, new = _unpaired(old), _unpaired(new)
+        spread.add(_pair_alike(old, new, key, in_order))
+        spread.run(len(_TIERS))
+
+
+def group_by(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Hashable, list[T]]:
+    groups: dict[Hashable, list[T]] = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+def _unpaired(side: Iterable[Vertex]) -> list[Vertex]:
+    return [each for each in side if each.partner is None]
+
+
+def _pair_alike(
+    old: Iterable[Vertex],
+    new: Iterable[Vertex],
+    key: Callable[[Vertex], Hashable],
+    in_order: bool = False,
+) -> list[Vertex]:
+    """Pairs those whose key is unique on both sides or, with `in_order`, any that share one."""
+    paired = []
+    candidates = group_by(_unpaired(new), key)
+    for value, group in group_by(_unpaired(old), key).items():
+        others = candidates.get(value, ())
+        if in_order or len(group) == len(others) == 1:
+            for a, b in zip(group, others, strict=False):
+                if a.partner is None and b.partner is None:
+                    pair(a, b)
+                    paired.append(a)
+    return paired
+
+
+def _ancestry(vertex: Vertex) -> int:
+    return vertex.ancestry
+
+
+def _neighbourhood(vertex: Vertex) -> Hashable:
+    above = tuple([source.label for _, source in vertex.inputs])
+    return vertex.label, above, sum([hash(user.label) for _, user in vertex.users])
+
+
+def _paired_inputs(vertex: Vertex) -> tuple[int, ...]:
+    """The same for two vertices that read the same pairs."""
+    inputs = vertex.inputs[:_WIDEST_KEY]
+    return tuple([id(each) ^ id(each.partner) if each.partner else 0 for _, each in inputs])
+
+
+def _same_inputs(at: int, vertex: Vertex) -> Hashable:
+    inputs = _paired_inputs(vertex)
+    return (at, vertex.signature, inputs) if all(inputs) else id(vertex)
+
+
+def _same_work(at: int, vertex: Vertex) -> Hashable:
+    inputs = _paired_inputs(vertex)
+    return (at, vertex.opcode, inputs) if inputs and all(inputs) else id(vertex)
+
+
+def _same_place(at: int, vertex: Vertex) -> Hashable:
+    inputs = _paired_inputs(vertex)
+    between_pairs = all(inputs) and all(user.partner for _, user in vertex.users[:_WIDEST_KEY])
+    return (at, vertex.shape, inputs) if between_pairs and inputs else id(vertex)
+
+
+class _Tier(NamedTuple):
+    """How alike two neighbours of a pair must be.
+
+    An operand is the only one in its place, while a user is one of many, so the same likeness
+    counts for more among inputs.
+    """
+
+    key: Callable[[int, Vertex], Hashable]
+    inputs: bool = True
+    users: bool = True
+    reach: int = 1
+    by_order: bool = False
+    """Whether equally many look-alikes may be paired as they come."""
+
+
+_TIERS = (
+    _Tier(_same_inputs, inputs=False),
+    _Tier(lambda at, vertex: (at, vertex.signature), users=False),
+    _Tier(lambda at, vertex: (at, vertex.signature, _paired_inputs(vertex)), inputs=False),
+    _Tier(_same_work),
+    _Tier(lambda at, vertex: vertex.signature, reach=3),
+    _Tier(lambda at, vertex: (at, vertex.label), by_order=True),
+    _Tier(lambda at, vertex: (at, vertex.opcode), by_order=True),
+    _Tier(_same_place, by_order=True),
+    _Tier(lambda at, vertex: (vertex.opcode, vertex.shape), reach=2, by_order=True),
+)
+_STRONG_TIERS = 4
+_WIDEST_REACH = 16
+
+
+class _Spread:
+    """Pairs wait in one queue a tier, by their old side."""
+
+    def __init__(self) -> None:
+        self.queues: list[deque[Vertex]] = [deque() for _ in _TIERS]
+
+    def add(self, paired: Iterable[Vertex]) -> None:
+        self.queues[0].extend(dict.fromkeys(paired))
+
+    def run(self, tiers: int) -> None:
+        queues, tier = self.queues, 0
+        while tier < tiers:
+            if not queues[tier]:
+                tier += 1
+                continue
+            old = queues[tier].popleft()
+            assert old.partner
+            still_open = self.step(old.inputs, old.partner.inputs, tier, upwards=True)
+            still_open |= self.step(old.users, old.partner.users, tier, upwards=False)
+            if still_open and tier + 1 < len(queues):
+                queues[tier + 1].append(old)
+            if queues[0]:
+                tier = 0
+
+    def step(
+        self, old: list[tuple[int, Vertex]], new: list[tuple[int, Vertex]], tier: int, upwards: bool
+    ) -> bool:
+        """Pairs what it can of two lists of neighbours, and says whether both have some left."""
+        old = [edge for edge in old if edge[1].partner is None]
+        new = [edge for edge in new if edge[1].partner is None] if old else []
+        if not new:
+            return False
+        key, among_inputs, among_users, reach, by_order = _TIERS[tier]
+        if not (among_inputs if upwards else among_users):
+            return True
+        if reach == 1 and len(old) == len(new) == 1:
+            if key(*old[0]) != key(*new[0]):
+                return True
+            pair(old[0][1], new[0][1])
+            self.queues[0].append(old[0][1])
+            return False
+        candidates = group_by(_within(new, reach, upwards), lambda edge: key(*edge))
+        for value, edges in group_by(_within(old, reach, upwards), lambda edge: key(*edge)).items():
+            if value not in candidates:
+                continue
+            ours = list(dict.fromkeys(vertex for _, vertex in edges))
+            theirs = list(dict.fromkeys(vertex for _, vertex in candidates[value]))
+            paired = _pair_alike(ours, theirs, lambda each: 0)
+            if not paired:
+                paired += _pair_alike(ours, theirs, lambda each: each.descent, tier > 1)
+                paired += _pair_alike(ours, theirs, _outlook) if tier > 1 else []
+                if by_order and len(ours) == len(theirs):
+                    paired += _pair_alike(ours, theirs, lambda each: 0, in_order=True)
+            self.queues[0].extend(paired)
+        return True
+
+
+def _outlook(vertex: Vertex) -> int:
+    return sum([hash((at, user.opcode)) for at, user in vertex.users[:_WIDEST_REACH]])
+
+
+def _within(edges: list[tuple[int, Vertex]], reach: int, upwards: bool) -> list[tuple[int, Vertex]]:
+    """Looks past a few unpaired vertices, to get across an op that was inserted or removed."""
+    found = frontier = edges
+    for _ in range(reach - 1):
+        frontier = [
+            edge
+            for _, vertex in frontier[:_WIDEST_REACH]
+            for edge in (vertex.inputs if upwards else vertex.users)[:_WIDEST_REACH]
+            if edge[1].partner is None
+        ]
+        found = found + frontier
+    return found

@@ -1,0 +1,147 @@
+"""Everything that is worked out about one stage of two programs, each part when first needed."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from hlodiff.diff import consequences
+from hlodiff.diff.align import Alignment, align, carry_names
+from hlodiff.diff.causes import find_causes
+from hlodiff.diff.changes import Changes
+from hlodiff.diff.dataflow import Dataflow, match_dataflows
+from hlodiff.diff.findings import Finding, Lead
+from hlodiff.diff.interface import kernel_rows, mapping_changes
+from hlodiff.diff.lines import LineDiff, diff_lines
+from hlodiff.diff.wording import attribute_changes, shape_change
+from hlodiff.hlo.graph import Instruction
+from hlodiff.program import Program, Stage
+
+_SHOWN_ROWS = 4
+_NAMED_INSTRUCTIONS = 50
+_KERNEL_DIGEST = re.compile(r"sha256:\w+")
+
+
+class StageDiff:
+    def __init__(self, old: Program, new: Program, stage: Stage) -> None:
+        self.programs, self.stage = (old, new), stage
+        self.old, self.new = old.module(stage), new.module(stage)
+        self.locator = new.locator(stage)
+        self.changed = self.old.digest != self.new.digest
+        self.given_names: dict[Instruction, str] = {}
+
+    @cached_property
+    def flows(self) -> tuple[Dataflow, Dataflow]:
+        old, new = (Dataflow(each.module(self.stage), _hoisted(each)) for each in self.programs)
+        match_dataflows(old, new)
+        return old, new
+
+    @cached_property
+    def alignment(self) -> Alignment:
+        return align(*self.flows)
+
+    def carry_names(self) -> None:
+        if not self.given_names:
+            self.given_names = {each: each.name for each in self.new.instructions()}
+            carry_names(self.old, self.new, self.alignment)
+
+    @cached_property
+    def lines(self) -> LineDiff:
+        self.carry_names()
+        return diff_lines(self.old, self.new, self.stage)
+
+    def causes(self) -> list[Lead]:
+        changes = Changes(*self.flows, self.programs[1])
+        return [self._with_kernel(lead) for lead in find_causes(changes, self.locator, self.stage)]
+
+    def consequences(self) -> list[Lead]:
+        old, new = (program.census(self.stage) for program in self.programs)
+        return [
+            *consequences.collectives(old, new, self.flows[1], self.locator),
+            *consequences.loop_copies(old, new, self.locator),
+            *consequences.fusion_boundaries(self.flows[1], self.locator),
+        ]
+
+    def fusion_settings(self) -> list[Lead]:
+        return list(consequences.fusion_settings(self.alignment, self.locator))
+
+    def remainder(self) -> list[Lead]:
+        """The last resort, when no value changed: what differs in the text."""
+        leads = [*self._instruction_changes(), *consequences.schedule(self.alignment, self.locator)]
+        headers = dict(self.old.attributes), dict(self.new.attributes)
+        leads += [
+            Lead(Finding("attribute", f"module: {text}")) for text in mapping_changes(*headers)
+        ]
+        return leads
+
+    def _instruction_changes(self) -> Iterator[Lead]:
+        partners = self.alignment.instructions
+        kept = set(partners.values())
+        found: dict[str, list[Instruction]] = {}
+        for each in self.new.instructions():
+            before = partners.get(each)
+            if text := _difference(before, each, partners) if before else "added":
+                found.setdefault(f"{each.opcode} {text}", []).append(each)
+        for each in self.old.instructions():
+            if each not in kept:
+                found.setdefault(f"{each.opcode} removed", []).append(each)
+        for text, instructions in found.items():
+            location = None if text.endswith("removed") else self.locator.locate(instructions[0])
+            finding = Finding(
+                "structure", text, location, count=len(instructions), stage=self.stage
+            )
+            yield Lead(finding, instructions)
+
+    def _with_kernel(self, lead: Lead) -> Lead:
+        """Shows the decoded lines of a Pallas kernel in place of its two digests."""
+        old, new = (program.facts.kernels for program in self.programs)
+        digests = _KERNEL_DIGEST.findall(lead.finding.summary)
+        if len(digests) != 2 or digests[0] not in old or digests[1] not in new:
+            return lead
+        rows = kernel_rows(old[digests[0]], new[digests[1]])[: 2 * _SHOWN_ROWS]
+        summary = "the body of a Pallas kernel changed"
+        return Lead(replace(lead.finding, kind="kernel", summary=summary, details=(), lines=rows))
+
+    def illustrate(self, lead: Lead, with_lines: bool) -> Finding:
+        rows = self.lines.rows if with_lines and lead.instructions else {}
+        instructions = list(dict.fromkeys(lead.instructions))
+        shown = list(dict.fromkeys(rows[each] for each in instructions if each in rows))
+        if rows and not shown:  # such as another element of a tuple: the line above it changed
+            nearby = (operand for each in instructions[:_SHOWN_ROWS] for operand in each.operands)
+            shown = list(dict.fromkeys(rows[each] for each in nearby if each in rows))
+        names = (
+            self.given_names.get(each, each.name) for each in instructions[:_NAMED_INSTRUCTIONS]
+        )
+        lines = sorted(shown[:_SHOWN_ROWS], key=lambda row: (row.new_number, row.old_number))
+        return replace(
+            lead.finding,
+            instructions=tuple(dict.fromkeys(names)),
+            lines=lead.finding.lines or tuple(lines),
+        )
+
+
+def _hoisted(program: Program) -> dict[int, str]:
+    interface = program.facts.interface
+    parameters = program.parameters().items()
+    return {
+        number: interface[key]["value"] for number, key in parameters if "value" in interface[key]
+    }
+
+
+def _difference(
+    old: Instruction, new: Instruction, partners: dict[Instruction, Instruction]
+) -> str:
+    if old.label != new.label:
+        if old.opcode != new.opcode:
+            return f"replaces {old.opcode}"
+        if old.shape != new.shape:
+            return shape_change(old.shape, new.shape)[1]
+        changes = attribute_changes(old.attributes, new.attributes)
+        return (
+            changes[0][1] if changes else f"{old.literal or old.label} → {new.literal or new.label}"
+        )
+    if old.operands != tuple([partners.get(each) for each in new.operands]):
+        return "has other operands"
+    if (old.after or new.after) and set(old.after) != {partners.get(each) for each in new.after}:
+        return "has other control dependencies"
+    return ""

@@ -1,0 +1,1 @@
+"""What a module holds and costs, and where its instructions came from."""

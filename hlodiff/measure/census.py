@@ -1,0 +1,168 @@
+"""Every instruction of a module, with how it is reached and how often it runs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from hlodiff.hlo.graph import Computation, Instruction, Module
+from hlodiff.hlo.shapes import byte_size, dtypes, tuple_elements
+from hlodiff.hlo.vocabulary import CONTROL_FLOW
+
+Role = Literal["sequence", "fused", "applied"]
+
+NO_WORK = frozenset({"parameter", "constant", "bitcast", "tuple", "get-tuple-element"})
+_KNOWN_TRIP_COUNT = re.compile(r'"known_trip_count":\{(?:"n":"?(\d{1,19}))?')
+
+
+@dataclass(slots=True, eq=False)
+class Scope:
+    """A computation, as reached in one way."""
+
+    computation: Computation
+    role: Role
+    in_loop: bool
+    sites: int = 0
+    runs: int = 0
+    """Call sites times trip counts. An unknown trip count is taken as one."""
+    unknown_trips: bool = False
+
+
+Occurrence = tuple[Instruction, Scope]
+
+
+class Census:
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.scopes = _scopes(module)
+        self.by_opcode: dict[str, list[Occurrence]] = defaultdict(list)
+        for scope in self.scopes:
+            for each in scope.computation.instructions:
+                self.by_opcode[each.opcode].append((each, scope))
+
+    def of(self, opcode: str) -> list[Occurrence]:
+        """An asynchronous pair counts as its plain opcode, once, at the start."""
+        return self.by_opcode.get(opcode, []) + self.by_opcode.get(f"{opcode}-start", [])
+
+    def everything(self) -> Iterator[Occurrence]:
+        for occurrences in self.by_opcode.values():
+            yield from occurrences
+
+    @cached_property
+    def by_dtype(self) -> dict[str, list[Occurrence]]:
+        by_shape = defaultdict(list)
+        for occurrence in self.everything():
+            by_shape[occurrence[0].shape].append(occurrence)
+        by_dtype: dict[str, list[Occurrence]] = defaultdict(list)
+        for shape, occurrences in by_shape.items():
+            for dtype in set(dtypes(shape)):
+                by_dtype[dtype] += occurrences
+        return by_dtype
+
+    @cached_property
+    def users(self) -> dict[Instruction, list[Instruction]]:
+        users = defaultdict(list)
+        for each in self.module.instructions():
+            for operand in each.operands:
+                users[operand].append(each)
+        return users
+
+    def real_users(self, instruction: Instruction) -> set[Instruction]:
+        """Those that read the value, seen through views of it."""
+        found, pending = set(), [instruction]
+        while pending:
+            for user in self.users.get(pending.pop(), ()):
+                if user.opcode in ("bitcast", "get-tuple-element"):
+                    pending.append(user)
+                else:
+                    found.add(user)
+        return found
+
+    @cached_property
+    def fused_opcodes(self) -> dict[Instruction, frozenset[str]]:
+        """What each fusion brought together: nothing, if it only wraps one op."""
+        held: dict[Computation, list[str]] = {}
+        for computation in dict.fromkeys(
+            s.computation for s in reversed(self.scopes) if s.role == "fused"
+        ):
+            opcodes = held[computation] = []
+            for each in computation.instructions:
+                nested = each.callee("calls") if each.opcode == "fusion" else None
+                opcodes += held.get(nested, ()) if nested else (each.opcode,)
+        fused = {}
+        for fusion, _ in self.of("fusion"):
+            opcodes = [opcode for callee in fusion.callees for opcode in held.get(callee, ())]
+            working = sum(opcode not in NO_WORK for opcode in opcodes)
+            fused[fusion] = frozenset(opcodes if working > 1 else ())
+        return fused
+
+
+def result_bytes(instruction: Instruction) -> int:
+    """An asynchronous start's shape also lists its operands and scratch space."""
+    opcode, shape = instruction.opcode, instruction.shape
+    if opcode.endswith("-start") and opcode != "all-reduce-start":
+        elements = tuple_elements(shape)
+        if len(elements) > 1:
+            shape = elements[0 if opcode == "copy-start" else 1]
+    return byte_size(shape)
+
+
+def trip_count(loop: Instruction) -> int | None:
+    if known := _KNOWN_TRIP_COUNT.search(loop.attribute("backend_config")):
+        return int(known[1] or 0)
+    # Before XLA has annotated the loop, recognize what `scan` and `fori_loop` emit.
+    condition, body = loop.callee("condition"), loop.callee("body")
+    try:
+        assert condition and condition.root and body and body.root
+        counter, limit = condition.root.operands
+        index = int(counter.attribute("index"))
+        start, increment = loop.operands[0].operands[index], body.root.operands[index]
+        previous, step = increment.operands
+        counts_up = (
+            condition.root.attribute("direction") == "LT"
+            and (loop.operands[0].opcode, body.root.opcode) == ("tuple", "tuple")
+            and increment.opcode == "add"
+            and previous.attribute("index") == str(index)
+            and previous.operands[0].opcode == counter.operands[0].opcode == "parameter"
+            and start.opcode == step.opcode == limit.opcode == "constant"
+            and step.literal == "1"
+        )
+        return max(0, int(limit.literal) - int(start.literal)) if counts_up else None
+    except (AssertionError, ValueError, IndexError):
+        return None
+
+
+def _scopes(module: Module) -> list[Scope]:
+    """Callers first."""
+    reached: dict[Computation, dict[tuple[Role, bool], Scope]] = defaultdict(dict)
+    for computation in [module.entry] if module.entry and not module.partial else module.uncalled():
+        role: Role = "sequence" if computation is module.entry else "applied"
+        reached[computation][role, False] = Scope(computation, role, False, 1, 1)
+    scopes = []
+    for computation in reversed(module.computations):
+        for scope in reached.pop(computation, {}).values():
+            scopes.append(scope)
+            for each in computation.instructions:
+                if each.calls and not each.opcode.endswith(("-update", "-done")):
+                    _enter(each, scope, reached)
+    return scopes
+
+
+def _enter(
+    caller: Instruction, outer: Scope, reached: dict[Computation, dict[tuple[Role, bool], Scope]]
+) -> None:
+    role: Role = "applied"
+    if caller.opcode in CONTROL_FLOW:
+        role = outer.role
+    elif caller.opcode == "fusion":
+        role = "fused"
+    is_loop = caller.opcode == "while"
+    trips = trip_count(caller) if is_loop else 1
+    key = (role, outer.in_loop or is_loop)
+    for callee in caller.callees:
+        scope = reached[callee].setdefault(key, Scope(callee, *key))
+        scope.sites += outer.sites
+        scope.runs += outer.runs * (1 if trips is None else trips)
+        scope.unknown_trips |= outer.unknown_trips or trips is None

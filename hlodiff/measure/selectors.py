@@ -1,0 +1,88 @@
+"""Selectors pick instructions. Every counter, built in or not, is one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+from hlodiff.hlo.shapes import dtypes
+from hlodiff.hlo.vocabulary import COLLECTIVES, CONTROL_FLOW, ELEMENT_TYPES, OPCODES
+from hlodiff.measure.census import NO_WORK, Census, Occurrence, result_bytes
+
+FUSION_KINDS = ("loop", "input", "output", "custom")
+_NOT_KERNELS = (
+    NO_WORK
+    | CONTROL_FLOW
+    | {"after-all", "add-dependency", "opt-barrier", "async-update", "domain"}
+)
+
+
+@dataclass(frozen=True)
+class Selector:
+    op: str | None = None
+    """An opcode, `collective` or `kernel`."""
+    kind: str | None = None
+    contains: tuple[str, ...] = ()
+    dtype: str | None = None
+    target: str | None = None
+    in_loop: bool | None = None
+    min_bytes: int = 0
+    min_users: int = 0
+
+
+@cache
+def built_in_counters() -> dict[str, Selector]:
+    return {
+        **{op: Selector(op) for op in (*OPCODES, "collective", "kernel")},
+        **{dtype: Selector(dtype=dtype) for dtype in ELEMENT_TYPES},
+        **{f"fusion.{kind}": Selector("fusion", kind) for kind in FUSION_KINDS},
+        **{f"fused_{op}": Selector("fusion", contains=(op,)) for op in OPCODES},
+    }
+
+
+def select(census: Census, selector: Selector) -> list[Occurrence]:
+    found = _candidates(census, selector)
+    if selector.kind:
+        kind = ("kind", f"k{selector.kind.title()}")
+        found = [(each, scope) for each, scope in found if kind in each.attributes]
+    if selector.contains:
+        held, wanted = census.fused_opcodes, frozenset(selector.contains)
+        found = [(each, scope) for each, scope in found if wanted <= held.get(each, frozenset())]
+    if selector.dtype and selector.op:
+        found = [(each, scope) for each, scope in found if selector.dtype in dtypes(each.shape)]
+    if selector.target is not None:
+        found = [(each, scope) for each, scope in found if each.target == selector.target]
+    if selector.in_loop is not None:
+        found = [(each, scope) for each, scope in found if scope.in_loop == selector.in_loop]
+    if least := selector.min_bytes:
+        found = [(each, scope) for each, scope in found if result_bytes(each) >= least]
+    if least := selector.min_users:
+        found = [(each, scope) for each, scope in found if len(census.real_users(each)) >= least]
+    return found
+
+
+def count(found: Iterable[Occurrence]) -> int:
+    """As written: a loop's body counts once."""
+    return sum([scope.sites for _, scope in found])
+
+
+def total_bytes(found: Iterable[Occurrence]) -> int:
+    """As run: a loop's body counts once for each trip."""
+    return sum([result_bytes(each) * scope.runs for each, scope in found])
+
+
+def _candidates(census: Census, selector: Selector) -> list[Occurrence]:
+    if selector.op == "collective":
+        return [each for opcode in sorted(COLLECTIVES) for each in census.of(opcode)]
+    if selector.op == "kernel":
+        return [
+            occurrence
+            for opcode, occurrences in census.by_opcode.items()
+            if opcode not in _NOT_KERNELS and not opcode.endswith("-done")
+            for occurrence in occurrences
+            if occurrence[1].role == "sequence"
+        ]
+    if selector.op:
+        return census.of(selector.op)
+    if selector.dtype:
+        return census.by_dtype.get(selector.dtype, [])
+    return list(census.everything())
