@@ -1,0 +1,1 @@
+"""Finds a project's configs, and reads them."""

@@ -1,0 +1,46 @@
+"""A config file's keys. Validation and the JSON Schema for editors both come from here."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, field
+
+from hlodiff.rules.schema import RuleSpec, SelectorSpec
+from hlodiff.targets import Target
+from hlodiff.validation import Strict
+
+Scalar = str | int | float | bool
+
+
+def _about(description: str) -> Meta:
+    return Meta(description=description)
+
+
+class ConfigFile(Strict, frozen=True):
+    """One module and its baseline."""
+
+    extends: Annotated[
+        str | None, _about("Another config: mappings merge, the rest is replaced")
+    ] = None
+    entry: Annotated[str | None, _about("module:function, a builder that returns (fn, args)")] = (
+        None
+    )
+    main: Annotated[str | None, _about("module:function, an existing program's main(argv)")] = None
+    file: Annotated[str | None, _about("An HLO dump made elsewhere")] = None
+    module: Annotated[str | None, _about("With main: the jitted module to capture")] = None
+    argv: Annotated[list[Scalar], _about("With main: its arguments")] = field(default_factory=list)
+    args: Annotated[
+        dict[str, Any], _about("The builder's keyword arguments, or key=value for main")
+    ] = field(default_factory=dict)
+    target: Target = Target()
+    stage: Annotated[Literal["optimized", "lowered"], _about("The stage that decides")] = (
+        "optimized"
+    )
+    xla_flags: list[str] = field(default_factory=list)
+    env: dict[str, Scalar] = field(default_factory=dict)
+    python: Annotated[str | None, _about("Another interpreter; it needs JAX but not hlodiff")] = (
+        None
+    )
+    timeout: Annotated[float, Meta(ge=0.001, le=604800, description="Seconds")] = 1800
+    baseline: Annotated[bool, _about("false runs the rules alone")] = True
+    counters: dict[str, SelectorSpec] = field(default_factory=dict)
+    rules: list[RuleSpec] = field(default_factory=list)
