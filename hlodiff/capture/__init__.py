@@ -1,0 +1,1 @@
+"""Gets a config's program from JAX, in worker processes, without running it."""

@@ -1,0 +1,63 @@
+"""Pallas kernels travel as MLIR bytecode that embeds source paths. This decodes them."""
+
+import base64
+import importlib
+import re
+from contextlib import suppress
+from functools import cache
+from hashlib import sha256
+
+from jax._src.interpreters import mlir
+from jax._src.lib.mlir import ir
+
+# HLO prints the JSON as it is, and StableHLO inside a string, where a quote is \22.
+_QUOTE = r'(?:\\?"|\\22)'
+_MOSAIC_BODY = re.compile(rf"({_QUOTE}body{_QUOTE}: ?{_QUOTE})([A-Za-z0-9+/=]++)(?={_QUOTE})")
+_MOSAIC_LOCATIONS = re.compile(
+    rf", ?{_QUOTE}debug_locations{_QUOTE}: ?{_QUOTE}[A-Za-z0-9+/=]*+{_QUOTE}"
+)
+_GPU_BODY = re.compile(r'(= ")(ML\\EFR(?:[^"\\]++|\\.)*)(?=")')
+_SYMBOL = re.compile(
+    r'(?<=sym_name = ")(?!transform_\d)[^"]*|(?<=^module) @\S+|(?<=tt\.func public @)\w+', re.M
+)
+_KERNEL_NAME = re.compile(r'(?<=kernel_name = ")[^"]*')
+_ESCAPE = re.compile(rb"\\([0-9A-F]{2}|.)")
+
+
+def replace_bodies(text: str, kernels: dict[str, str]) -> str:
+    """Puts a digest in place of each body that decodes, and its text into `kernels`."""
+
+    def replace(found: re.Match[str]) -> str:
+        body = _decode(found[2])
+        if body is None:
+            return found[0]  # compared as bytes
+        digest = f"sha256:{sha256(body.encode()).hexdigest()}"
+        kernels[digest] = body
+        return found[1] + digest
+
+    if "tpu_custom_call" in text:
+        text = _MOSAIC_BODY.sub(replace, _MOSAIC_LOCATIONS.sub("", text))
+        text = _KERNEL_NAME.sub("", text)
+    return _GPU_BODY.sub(replace, text) if "ML\\EFR" in text else text
+
+
+def unescape(string: str) -> bytes:
+    """Undoes MLIR's string escapes."""
+    return _ESCAPE.sub(
+        lambda found: bytes.fromhex(found[1].decode()) if found[1][1:] else found[1],
+        string.encode(),
+    )
+
+
+@cache
+def _decode(body: str) -> str | None:
+    with mlir.make_ir_context() as context, suppress(ValueError, ir.MLIRError):
+        for dialect in ("jaxlib.mosaic.python.tpu", "jaxlib.triton.dialect"):
+            with suppress(ImportError):
+                importlib.import_module(dialect).register_dialect(context)
+        context.allow_unregistered_dialects = True
+        bytecode = unescape(body) if body.startswith("ML\\") else base64.b64decode(body)
+        if bytecode.startswith(b"ML\xefR"):
+            text = ir.Module.parse(bytecode).operation.get_asm(enable_debug_info=False)
+            return _SYMBOL.sub("", text, count=2).strip()
+    return None

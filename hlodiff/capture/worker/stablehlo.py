@@ -1,0 +1,69 @@
+"""Reads the StableHLO module: its text for the digest, and its ops for `fusion_ready`."""
+
+import re
+from collections import Counter
+from typing import Any
+
+from . import kernels
+
+Frame = tuple[str, int, str]
+
+_MODULE_NAME = re.compile(r'\Amodule @(?:"[^"]*"|\S+)')
+_RESULT_NAME = re.compile(r'(?<=jax\.result_info = )"[^"]*"')
+_PRIVATE_FUNCTION = re.compile(r'func\.func private (@(?:"[^"]*"|[\w$.\-]+))')
+_FUNCTION_USE = re.compile(r'(private |[ .]call |decomposition = )(@(?:"[^"]*"|[\w$.\-]+))')
+_PARTITIONER_ADDRESS = re.compile(r'(@CustomSPMDPartitioning\(.*?backend_config = )"\d+"')
+_STRUCTURE = frozenset({"func.return", "stablehlo.return", "sdy.return"})
+_NAMED_FRAME = re.compile(r'(?:"((?:[^"\\]|\\.)*)"\()?"((?:[^"\\]|\\.)*)":(\d+):')
+
+
+def anonymous_text(module: Any) -> str:
+    """Without locations or the names that a refactor changes. Large constants print as hex."""
+    text = _RESULT_NAME.sub(
+        "", _MODULE_NAME.sub("", module.operation.get_asm(enable_debug_info=False))
+    )
+    numbers = {name: f"@{number}" for number, name in enumerate(_PRIVATE_FUNCTION.findall(text))}
+    text = _FUNCTION_USE.sub(lambda use: use[1] + numbers.get(use[2], use[2]), text)
+    if calls_python_partitioner(text):
+        text = _PARTITIONER_ADDRESS.sub(r"\1", text)
+    return kernels.replace_bodies(text, {})
+
+
+def calls_python_partitioner(text: str) -> bool:
+    """Such a callback runs inside XLA, so the text does not say what XLA will make."""
+    return "@CustomSPMDPartitioning" in text
+
+
+def reached_ops(module: Any) -> list[tuple[str, int, list[Frame]]]:
+    """Each op that `main` reaches, how often, and its stack. A function counts once a call."""
+    functions = {
+        op.attributes["sym_name"].value: op
+        for op in module.body
+        if op.operation.name == "func.func"
+    }
+    known: dict[str, Counter[tuple[str, tuple[Frame, ...]]]] = {}
+
+    def stack(op: Any) -> tuple[Frame, ...]:
+        return tuple(
+            (kernels.unescape(file).decode(errors="replace"), int(line), name)
+            for name, file, line in _NAMED_FRAME.findall(str(op.location))
+        )
+
+    def inside(parent: Any) -> Counter[tuple[str, tuple[Frame, ...]]]:
+        found: Counter[tuple[str, tuple[Frame, ...]]] = Counter()
+        for op in (op.operation for region in parent.regions for block in region for op in block):
+            if op.name in _STRUCTURE:
+                continue
+            if op.name != "func.call":
+                found[op.name, stack(op)] += 1
+                found.update(inside(op))
+            key = {"func.call": "callee", "stablehlo.composite": "decomposition"}.get(op.name)
+            if key:
+                name = op.attributes[key].value
+                if name not in known:
+                    known[name] = inside(functions[name])
+                for (inner, frames), times in known[name].items():
+                    found[inner, frames or stack(op)] += times  # a library's ops have no stack
+        return found
+
+    return [(op, times, list(frames)) for (op, frames), times in inside(functions["main"]).items()]
