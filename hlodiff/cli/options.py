@@ -1,0 +1,111 @@
+"""Options that several commands share."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hlodiff.errors import HlodiffError
+from hlodiff.report import FORMATS
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def complete_names(context: click.Context, _: click.Parameter, start: str) -> list[str]:
+    from hlodiff.config.project import find_project
+
+    try:
+        names = find_project(context.params.get("configs")).config_files()
+    except HlodiffError:
+        return []
+    return [name for name in names if name.startswith(start)]
+
+
+def _parse_shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise click.BadParameter("write I/N with I from 1 to N, such as 2/4.")
+    return int(found[1]), int(found[2])
+
+
+def _check_reports(
+    _: click.Context, __: click.Parameter, paths: tuple[Path, ...]
+) -> tuple[Path, ...]:
+    for path in paths:
+        if path.suffix not in FORMATS or path.name.startswith("reference_hlo_"):
+            raise click.BadParameter(
+                f"{path} must end in one of {', '.join(FORMATS)}, and not be a baseline."
+            )
+    return paths
+
+
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+folders = _together(
+    click.option(
+        "--configs", type=_FOLDER, metavar="DIR", help="The configs' folder.  [default: configs]"
+    ),
+    click.option(
+        "--baselines",
+        type=_FOLDER,
+        metavar="DIR",
+        help="The baselines' folder.  [default: baselines]",
+    ),
+)
+selection = _together(
+    click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=complete_names),
+    folders,
+    click.option(
+        "--shard",
+        default="1/1",
+        metavar="I/N",
+        callback=_parse_shard,
+        help="Take the I-th of N shares of the configs.",
+    ),
+)
+compiling = _together(
+    click.option(
+        "-j",
+        "--jobs",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="Configs at a time.  [default: the cores]",
+    ),
+    click.option("--recompile", is_flag=True, help="Run XLA even if its input is the baseline's."),
+)
+reporting = _together(
+    click.option(
+        "--format",
+        type=click.Choice(["text", "json", "markdown"]),
+        default="text",
+        help="What stdout gets.",
+    ),
+    click.option(
+        "--report",
+        "reports",
+        multiple=True,
+        type=click.Path(dir_okay=False, path_type=Path),
+        callback=_check_reports,
+        help="Also write .json, .md, .xml (JUnit), .html or .txt. Repeatable.",
+    ),
+    click.option("--full", is_flag=True, help="Show every finding and the whole line diff."),
+)
+data_format = click.option(
+    "--format", type=click.Choice(["text", "json"]), default="text", help="What stdout gets."
+)
+stage = click.option(
+    "--stage",
+    type=click.Choice(["lowered", "optimized"]),
+    help="[default: the latest that there is]",
+)

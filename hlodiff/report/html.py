@@ -1,0 +1,50 @@
+"""One self-contained page, with no script and no network."""
+
+from itertools import groupby
+
+import jinja2
+
+from hlodiff.diff.findings import Hunk
+from hlodiff.report import phrases
+from hlodiff.report.safe import printable
+from hlodiff.report.tokens import pieces
+from hlodiff.workflow.results import Run
+
+MOST_ROWS = 60_000
+"""Of the line diffs, over the whole page. More would take a browser seconds to read."""
+_LINE_WIDTH = 400
+
+
+def render(run: Run, full: bool = False) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    share = MOST_ROWS // max(1, sum(bool(result.hunks) for result in run.results))
+    page = environment.get_template("page.html").render(
+        run=run,
+        phrases=phrases,
+        pieces=lambda row: pieces(row, _LINE_WIDTH),
+        stages=lambda hunks: _stages(hunks, None if full else share),
+    )
+    return printable(page)
+
+
+def _stages(hunks: tuple[Hunk, ...], room: int | None) -> list[dict[str, object]]:
+    """Each stage's hunks, with how many unchanged lines are folded before each."""
+    stages: list[dict[str, object]] = []
+    for stage, group in groupby(hunks, key=lambda hunk: hunk.stage):
+        shown, changed, left_out, end = [], 0, 0, 0
+        for hunk in group:
+            changed += sum(row.old != row.new for row in hunk.rows)
+            rows = hunk.rows[:room]
+            room = None if room is None else room - len(rows)
+            left_out += sum(row.old != row.new for row in hunk.rows[len(rows) :])
+            if rows:
+                shown.append((max(0, rows[0].old_number - 1 - end), hunk.computation, rows))
+                end = max(row.old_number - (row.old is None) for row in rows)
+        stages.append({"name": stage, "hunks": shown, "changed": changed, "left_out": left_out})
+    return stages

@@ -1,0 +1,22 @@
+"""The result model as JSON. `hlodiff schema report` prints its schema."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import msgspec
+
+if TYPE_CHECKING:
+    from hlodiff.workflow.results import Run
+
+
+def render(run: Run, full: bool = False) -> str:
+    results = run.results if full else tuple(replace(result, hunks=()) for result in run.results)
+    return as_json(replace(run, results=results))
+
+
+def as_json(value: object) -> str:
+    text = json.dumps(msgspec.to_builtins(value), indent=2)
+    return text.replace("##[", "#\\u0023[") + "\n"  # the same string, but no command to a CI runner

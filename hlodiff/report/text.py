@@ -1,0 +1,216 @@
+"""The terminal report: cause first, then cost, then lines, then what to do."""
+
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from hlodiff.diff.findings import Finding, Hunk, Row
+from hlodiff.measure.locations import Location
+from hlodiff.report import phrases
+from hlodiff.report.safe import inert, one_line, printable
+from hlodiff.report.tokens import Piece, pieces
+from hlodiff.rules.evaluate import RuleResult
+from hlodiff.units import plural
+from hlodiff.workflow.results import Result, Run
+
+MOST_LINES = 56
+"""A config's share of the report. With the closing lines, it fits in 60."""
+_MOST_FINDINGS = 8
+_MOST_COSTS = 14
+_ILLUSTRATED = 3
+_LONGEST_SENTENCE = 300
+_UNWRAPPED_CODE_WIDTH = 140
+
+
+@dataclass(frozen=True)
+class Style:
+    width: int | None = None
+    """None leaves sentences whole, for a pipe or a file."""
+    color: bool = False
+    full: bool = False
+    lines: bool = True
+
+    def paint(self, text: str, **how: Any) -> str:
+        return click.style(text, **how) if self.color and how else text
+
+    def wrap(self, text: str, indent: int, **how: Any) -> list[str]:
+        text = " " * indent + one_line(text)
+        lines = [text]
+        if self.width and len(text) > self.width:
+            lines = textwrap.wrap(
+                text, self.width, subsequent_indent=" " * (indent + 2), break_on_hyphens=False
+            )
+        return [self.paint(inert(line), **how) for line in lines]
+
+    def clip(self, text: str) -> str:
+        return (
+            text
+            if self.full or len(text) <= _LONGEST_SENTENCE
+            else f"{text[: _LONGEST_SENTENCE // 2]} … {text[-_LONGEST_SENTENCE // 2 :]}"
+        )
+
+
+def render(run: Run, full: bool = False, style: Style | None = None) -> str:
+    style = style or Style(full=full)
+    lines = []
+    for result in run.results:
+        if not phrases.is_quiet(result):
+            lines += [*render_result(result, run.passes(result), style), ""]
+    mark, color = ("✗", "red") if run.exit_status else ("✓", "green")
+    lines += style.wrap(f"{mark} {phrases.totals(run)}.", 0, fg=color, bold=True)
+    # A command is never wrapped, so that it can be copied.
+    lines += [inert(one_line(advice)) for advice in run.advice]
+    return "\n".join(lines) + "\n"
+
+
+def render_result(result: Result, passes: bool, style: Style) -> list[str]:
+    mark, color = ("✓", "green") if passes else ("✗", "red")
+    head = style.wrap(f"{mark} {result.name} {phrases.outcome(result)}", 0, fg=color, bold=True)
+    head += _message(result.message, style)
+    rules = [line for rule in result.rules for line in _rule(rule, style)]
+    notes = [line for note in phrases.remarks(result) for line in style.wrap(note, 2, fg="yellow")]
+    costs = list(_costs(result, style))
+    if style.full:
+        hunks = [line for hunk in result.hunks for line in _hunk(hunk, style)]
+        return head + _findings(result, len(result.findings), style) + costs + rules + notes + hunks
+    for most in range(_MOST_FINDINGS, 0, -1):
+        body = head + _findings(result, most, style) + costs
+        if len(body) + len(rules) + len(notes) <= MOST_LINES - 7:
+            break
+    for number, finding in enumerate(
+        result.findings[: min(most, _ILLUSTRATED)] if style.lines else (), 1
+    ):
+        excerpt = _excerpt(number, finding, style)
+        if len(body) + len(excerpt) + len(rules) + len(notes) <= MOST_LINES:
+            body += excerpt
+    return body + rules + notes
+
+
+def _message(message: str, style: Style) -> list[str]:
+    lines = printable(message).splitlines()
+    if not lines:
+        return []
+    # A command, a traceback or an excerpt with a caret keeps its own lines.
+    sentence, separator, command = lines[0].partition(": hlodiff ")
+    if style.width and separator:
+        lines[:1] = [f"{sentence}:", f"hlodiff {command}"]
+    return style.wrap(lines[0], 2) + [inert(f"    {line}") for line in lines[1:]]
+
+
+def _located(location: Location, indent: int, style: Style) -> list[str]:
+    where, code = one_line(str(location)), one_line(location.text)
+    room = (style.width or _UNWRAPPED_CODE_WIDTH) - indent
+    if len(where) + len(code) + 3 <= room:
+        return [f"{' ' * indent}{style.paint(inert(where), fg='cyan')}   {inert(code)}".rstrip()]
+    code = code if len(code) <= room - 4 or not style.width else f"{code[: room - 5]}…"
+    return style.wrap(where, indent, fg="cyan") + style.wrap(
+        f"│ {style.clip(code)}", indent + 2
+    ) * bool(code)
+
+
+def _findings(result: Result, most: int, style: Style) -> list[str]:
+    lines = []
+    above = None
+    for finding in result.findings[:most]:
+        if finding.location and finding.location != above:
+            lines += _located(finding.location, 2, style)
+        above = finding.location
+        extent = phrases.extent(finding)
+        summary = style.clip(finding.summary) + f"  ({extent})" * bool(extent)
+        lines += style.wrap(summary, 4 if finding.location else 2, bold=True)
+        for detail in finding.details:
+            lines += style.wrap(style.clip(detail), 4, dim=True)
+        if style.full and finding.kind == "kernel":
+            lines += _rows(finding.lines, style)
+    if rest := result.findings[most:]:
+        kinds = ", ".join(dict.fromkeys(finding.kind.replace("_", " ") for finding in rest))
+        lines += style.wrap(
+            f"… and {plural(len(rest), 'more finding')} ({kinds}); see --full", 2, dim=True
+        )
+    return lines
+
+
+def _costs(result: Result, style: Style) -> Iterator[str]:
+    moved = phrases.moved(result.costs)
+    rows = [phrases.cost_cells(cost) for cost in moved[: None if style.full else _MOST_COSTS]]
+    if rows:
+        width = max(len(row[0]) for row in rows)
+        yield style.paint(f"  {'cost':<{width + 2}} {'before':>11} {'now':>11}", dim=True)
+        for name, before, after, change in rows:
+            color = "green" if change.startswith("-") else "red"
+            yield (
+                f"    {name:<{width}} {before:>11} {after:>11} "
+                f"{style.paint(f'{change:>6}', fg=color)}"
+            )
+    elif result.costs:
+        yield style.paint("  cost: no counted figure moved", dim=True)
+    if result.opcodes:
+        yield from style.wrap(f"ops: {phrases.opcode_changes(result)}", 4)
+
+
+def _excerpt(number: int, finding: Finding, style: Style) -> list[str]:
+    if not finding.lines:
+        return []
+    alike = f", 1 of {finding.count} alike" * (finding.count > 1)
+    title = f"  @@ finding {number}, {finding.stage or 'module'}{alike} @@"
+    return [style.paint(title, fg="cyan"), *_rows(finding.lines, style)]
+
+
+def _hunk(hunk: Hunk, style: Style) -> list[str]:
+    first = hunk.rows[0]
+    title = (
+        f"  @@ -{first.old_number} +{first.new_number} @@ {hunk.stage} "
+        f"{hunk.computation and '%'}{hunk.computation}"
+    )
+    return [style.paint(title.rstrip(), fg="cyan"), *_rows(hunk.rows, style)]
+
+
+def _rows(rows: Iterable[Row], style: Style) -> list[str]:
+    width = None if style.full else (style.width or _UNWRAPPED_CODE_WIDTH) - 4
+    lines = []
+    for row in rows:
+        if not style.full:
+            row = Row(row.old and row.old.strip(), row.new and row.new.strip())
+        old, new = pieces(row, width)
+        if row.old == row.new:
+            lines.append(_line(" ", old, style))
+        else:
+            lines += [_line("-", old, style, "red")] * bool(old) + [
+                _line("+", new, style, "green")
+            ] * bool(new)
+    return lines
+
+
+def _line(sign: str, line: list[Piece], style: Style, color: str | None = None) -> str:
+    if not style.color:
+        return inert(f"  {sign} {one_line(''.join(text for text, _ in line))}").rstrip()
+    painted = (
+        style.paint(inert(one_line(text)), fg=color, reverse=changed or None)
+        for text, changed in line
+    )
+    return style.paint(f"  {sign} ", fg=color) + "".join(painted)
+
+
+def _rule(rule: RuleResult, style: Style) -> list[str]:
+    if rule.status == "passed":
+        return (
+            style.wrap(f"rule {rule.rule} holds. {rule.warning}", 2, fg="yellow")
+            if rule.warning
+            else []
+        )
+    if rule.status == "skipped":
+        return style.wrap(f"rule {rule.rule} skipped: {rule.message}", 2, fg="yellow")
+    first, *rest = printable(rule.message).splitlines()
+    lines = style.wrap(
+        f"rule {rule.rule} {'failed' if rule.status == 'failed' else 'has no answer'}: {first}",
+        2,
+        fg="red",
+    )
+    lines += [inert(f"    {line}") for line in rest]
+    for place in rule.places:
+        lines += style.wrap(style.clip(place.what), 4)
+        lines += _located(place.location, 6, style) if place.location else []
+    return lines

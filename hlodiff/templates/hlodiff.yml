@@ -1,0 +1,17 @@
+name: hlodiff
+on:
+  pull_request:
+  merge_group:
+permissions:
+  contents: read
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+%%setup
+      - uses: ./.hlodiff
+        with:
+          working-directory: %%directory

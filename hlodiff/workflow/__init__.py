@@ -1,0 +1,1 @@
+"""The policy: what `check`, `update` and the other commands do."""

@@ -1,0 +1,129 @@
+"""The steps that `check`, `update` and `--against` share."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from math import prod
+from typing import TypeVar
+
+from hlodiff.capture.jobs import Capture, capture
+from hlodiff.capture.servers import Workers
+from hlodiff.config.load import Config
+from hlodiff.diff.compare import Differ
+from hlodiff.diff.findings import Finding
+from hlodiff.errors import HlodiffError
+from hlodiff.program import Program
+from hlodiff.rules.evaluate import Evidence, evaluate
+from hlodiff.rules.functions import import_functions
+from hlodiff.targets import tpu_slice
+from hlodiff.validation import InvalidError
+from hlodiff.workflow.pool import run_each
+from hlodiff.workflow.results import Result
+from hlodiff.workflow.selection import Selection
+
+T = TypeVar("T")
+R = TypeVar("R")
+_LONGEST_PREPARED = 2 << 20  # characters; a longer module would outlast the wait
+
+
+@dataclass(frozen=True)
+class Options:
+    jobs: int = 1
+    recompile: bool = False
+    full: bool = False
+    progress: Callable[[str, int, int], None] = lambda what, done, total: None
+
+    def each(self, what: str, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        self.progress(what, 0, len(items))
+        for done, result in enumerate(run_each(work, items, self.jobs), 1):
+            self.progress(what, done, len(items))
+            yield result
+
+
+def examine(config: Config, workers: Workers, known: Program | None) -> tuple[Capture, Result]:
+    """Captures the program and runs its rules."""
+    try:
+        functions = import_functions(config.rules, config.folders)
+    except InvalidError as error:
+        raise config.document.error(error.path, str(error)) from None
+
+    def judge(captured: Capture) -> Result:
+        program = captured.program
+        evidence = Evidence(
+            program, os.environ | config.env, _target(config, program), captured.ops, functions
+        )
+        rules = evaluate(config.rules, evidence)
+        statuses = {rule.status for rule in rules}
+        result = Result(
+            config.name,
+            "unchanged",
+            captured.compiled,
+            rules=rules,
+            not_compared=tuple(program.not_compared()),
+        )
+        if "error" in statuses:
+            return replace(result, status="error", message="a rule could not be answered.")
+        return replace(result, status="failed") if "failed" in statuses else result
+
+    captured = capture(config, workers, known)
+    result = judge(captured)
+    if captured.reused and any(
+        rule.places and rule.rule not in ("fusion_ready", "donation") for rule in result.rules
+    ):
+        captured = capture(config, workers)  # a baseline has no source lines to point at
+        result = judge(captured)
+    return captured, result
+
+
+def compare(
+    result: Result, old: Program, captured: Capture, full: bool
+) -> tuple[Result, Differ | None]:
+    if captured.reused:
+        return result, None
+    new = captured.program
+    if old.facts.toolchain and new.facts.toolchain and old.facts.toolchain != new.facts.toolchain:
+        versions = (
+            f"The baseline is from {describe_toolchain(old.facts.toolchain)}; this is "
+            f"{describe_toolchain(new.facts.toolchain)}."
+        )
+        result = result.with_note(f"{versions} Code generation below HLO is not compared.")
+    if new.stage in old.texts:
+        differ = Differ(old, new, new.stage)
+        return result.with_comparison(differ.compare(full)), differ
+    finding = Finding(
+        "option", f"stage {old.stage} → {new.stage}: the baseline has no {new.stage} module"
+    )
+    return replace(
+        result, status="error" if result.status == "error" else "changed", findings=(finding,)
+    ), None
+
+
+def describe_toolchain(versions: dict[str, str]) -> str:
+    return ", ".join(f"{name} {version}" for name, version in versions.items())
+
+
+def prepare_while_waiting(selection: Selection, workers: Workers, options: Options) -> None:
+    """One core idles while JAX imports. Parse baselines on it; the pool's forks inherit them."""
+    wanted = [each for each in selection.longest_first() if each.readable_config()]
+    wanted.sort(key=lambda subject: not subject.config.rules)
+    for subject in wanted if options.jobs > 1 else ():
+        if not workers.still_importing():
+            return
+        if baseline := subject.readable_baseline():
+            program = baseline.program
+            if len(program.texts[program.stage].content) < _LONGEST_PREPARED:
+                with suppress(HlodiffError):
+                    program.census(program.stage)
+
+
+def by_name(results: Iterable[Result]) -> tuple[Result, ...]:
+    return tuple(sorted(results, key=lambda result: result.name))
+
+
+def _target(config: Config, program: Program) -> dict[str, object]:
+    """As `when:` sees it: the spec's name as written, and the devices that there really were."""
+    target = config.settings.target
+    devices = prod(tpu_slice(target.topology)["grid"]) if target.topology else target.devices or 1
+    written = {"platform": target.platform, "spec": target.spec, "topology": target.topology}
+    return written | {"devices": program.facts.target.get("devices", devices)}

@@ -1,0 +1,71 @@
+"""`hlodiff diff`, on dumps and baselines. Nothing here starts JAX."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from hlodiff.baseline import is_baseline, parse_baseline
+from hlodiff.diff.compare import Differ
+from hlodiff.errors import HlodiffError
+from hlodiff.files import read_text, shown
+from hlodiff.program import Program, Stage, Text, program_of_dump
+from hlodiff.workflow.results import Result, Run, guarded
+
+_BYTECODE_IN_BASE64 = '"TUzvU'
+
+
+def program_of_text(text: str, source: str) -> Program:
+    if is_baseline(text):
+        return parse_baseline(text, source).program
+    return program_of_dump(Text(text, source))
+
+
+def read_program(path: Path) -> Program:
+    return program_of_text(read_text(path), shown(path))
+
+
+def diff_files(old: Path, new: Path, stage: Stage | None, full: bool) -> Run:
+    name = f"{shown(old)} → {shown(new)}"
+    return Run(
+        "diff",
+        (
+            guarded(
+                name, lambda: diff_programs(name, read_program(old), read_program(new), stage, full)
+            ),
+        ),
+    )
+
+
+def diff_programs(
+    name: str, old: Program, new: Program, stage: Stage | None = None, full: bool = False
+) -> Result:
+    if not old.facts.input and not new.facts.input:  # two dumps: their stage was only a guess
+        stage = stage or ("optimized" if "optimized" in (old.stage, new.stage) else "lowered")
+        old, new = old.as_stage(stage), new.as_stage(stage)
+    stage = stage or ("optimized" if old.stage == new.stage == "optimized" else "lowered")
+    for program in (old, new):
+        if stage not in program.texts:
+            raise HlodiffError(
+                f"{program.texts[program.stage].source} has no {stage} module, so there is "
+                "none to compare."
+            )
+    unseen = tuple(dict.fromkeys(old.not_compared() + new.not_compared()))
+    result = Result(name, "unchanged", not_compared=unseen).with_comparison(
+        Differ(old, new, stage).compare(full)
+    )
+    if any(_BYTECODE_IN_BASE64 in each.texts[stage].content for each in (old, new)):
+        result = result.with_note(
+            "Mosaic kernels were compared as bytes, which embed source paths."
+        )
+    if cut := [each.texts[stage].source for each in (old, new) if each.module(stage).partial]:
+        note = (
+            f"{' and '.join(dict.fromkeys(cut))}: partial, cut off before the end. "
+            "Only what is there was compared."
+        )
+        if result.status == "unchanged":
+            return replace(
+                result,
+                status="error",
+                message=f"{note} That much is the same; compare whole dumps to decide.",
+            )
+        return replace(result, costs=(), opcodes=()).with_note(note)
+    return result

@@ -1,0 +1,95 @@
+"""`hlodiff dump` and `stats`: one program, from a config or a file."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from hlodiff.capture.jobs import capture
+from hlodiff.capture.servers import start_workers
+from hlodiff.config.project import Project
+from hlodiff.errors import HlodiffError
+from hlodiff.hlo.printer import print_module
+from hlodiff.measure.selectors import Selector, count
+from hlodiff.measure.selectors import select as select_instructions
+from hlodiff.normalize.names import rename
+from hlodiff.program import Program, Stage
+from hlodiff.rules.evaluate import routing_keys
+from hlodiff.rules.resolve import resolve_counters
+from hlodiff.workflow.files import read_program
+from hlodiff.workflow.selection import select
+
+
+@dataclass(frozen=True)
+class Stats:
+    name: str
+    stage: Stage
+    costs: dict[str, int]
+    markers: dict[str, int]
+    custom_calls: dict[str, int]
+    counters: dict[str, int]
+    """The config's own, and the built-in ones that have no other place."""
+    opcodes: dict[str, int]
+    notes: tuple[str, ...]
+
+
+def dump(project: Project, name: str, stage: Stage | None) -> str:
+    program, stage, _ = _find(project, name, stage)
+    module = program.module(stage)
+    rename(module)
+    kernels = (
+        f"// kernel {digest}\n" + "".join(f"// | {line}\n" for line in text.splitlines())
+        for digest, text in program.facts.kernels.items()
+    )
+    return print_module(module) + "".join(kernels)
+
+
+def stats(project: Project, name: str, stage: Stage | None) -> Stats:
+    program, stage, selectors = _find(project, name, stage)
+    census = program.census(stage)
+    counters = {key: count(select_instructions(census, each)) for key, each in selectors.items()}
+    counters["collective"] = count(select_instructions(census, Selector("collective")))
+    opcodes = Counter({opcode: count(found) for opcode, found in census.by_opcode.items()})
+    targets: Counter[str] = Counter()
+    for each, scope in census.of("custom-call"):
+        targets[each.target] += scope.sites
+    notes = ["The module is partial: it was cut off."] * program.module(stage).partial
+    if any(scope.unknown_trips for scope in census.scopes):
+        notes.append("A loop whose trip count is not known counts as one trip.")
+    markers = Counter(routing_keys(program.module(stage)))
+    return Stats(
+        name,
+        stage,
+        program.costs(stage),
+        dict(markers.most_common()),
+        dict(targets.most_common()),
+        counters,
+        dict(opcodes.most_common()),
+        tuple(notes),
+    )
+
+
+def _find(
+    project: Project, name: str, stage: Stage | None
+) -> tuple[Program, Stage, dict[str, Selector]]:
+    selectors = {}
+    path = Path(name)
+    if (
+        name not in project.config_files()
+        and (path.exists() or "/" in name)
+        and path.suffix not in (".yaml", ".yml")
+    ):
+        program = read_program(path)
+        program = program.as_stage(stage) if stage and not program.facts.input else program
+    else:
+        subjects = select(
+            project, [path.stem if path.suffix in (".yaml", ".yml") else name]
+        ).subjects
+        if len(subjects) != 1:
+            raise HlodiffError(f"{name!r} matches {len(subjects)} configs. Name one.")
+        config, baseline = subjects[0].config, subjects[0].readable_baseline()
+        selectors = resolve_counters(config.settings.counters)
+        with start_workers([config], 1) as workers:
+            program = capture(config, workers, baseline.program if baseline else None).program
+    if stage and stage not in program.texts:
+        raise HlodiffError(f"{name} has no {stage} module, only the {program.stage} one.")
+    return program, stage or program.stage, selectors
