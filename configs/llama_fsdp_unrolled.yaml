@@ -1,0 +1,2 @@
+extends: _llama.yaml
+args: {layers: 2, scan: false}

@@ -1,0 +1,2 @@
+extends: _maxtext.yaml
+args: {model_name: deepseek3-test}

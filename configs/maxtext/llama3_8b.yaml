@@ -1,0 +1,2 @@
+extends: _maxtext.yaml
+args: {model_name: llama3-8b}

@@ -1,0 +1,2 @@
+extends: _maxtext.yaml
+args: {model_name: qwen3-1.7b}

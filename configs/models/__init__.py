@@ -1,0 +1,1 @@
+"""Example models in plain JAX, which the configs one folder up compile."""
