@@ -115,7 +115,7 @@ def _verify(text: str, source: str) -> str:
         )
         raise error_at(source, text.count("\n", 0, version.end()) + 1, message)
     digest = content_digest(text)
-    if version and f"{_CONTENT}{digest}" in text[:2000]:
+    if version and f"{_CONTENT}{digest}" in map(str.strip, text[:2000].split("\n")):
         return digest
     if marker := _MERGE_MARKER.search(text):
         line = text.count("\n", 0, marker.start()) + 1

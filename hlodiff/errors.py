@@ -17,8 +17,10 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
     choices = sorted(known)
-    if close := get_close_matches(word, choices):
-        return f"Did you mean {' or '.join(map(repr, close))}?"
+    close = get_close_matches(word, choices, cutoff=0.8) or get_close_matches(word, choices)
+    # A dropped last letter or another case is likelier than any other slip.
+    if close := [each for each in choices if word.lower() in (each.lower(), each[:-1])] or close:
+        return f"Did you mean {' or '.join(map(repr, close[:3]))}?"
     if not choices:
         return ""
     return f"Known: {', '.join(choices[:20])}{', ...' if len(choices) > 20 else ''}."

@@ -1,11 +1,13 @@
 """Bounded reads and atomic writes, whose errors name the file."""
 
 import os
+from itertools import islice
 from pathlib import Path
 
 from hlodiff.errors import error_at
 
-MAX_HLO_BYTES = 1 << 30
+_MIB = 1 << 20
+MAX_HLO_BYTES = 1024 * _MIB
 
 
 def shown(path: Path) -> str:
@@ -16,17 +18,17 @@ def shown(path: Path) -> str:
 def read_text(path: Path, limit: int = MAX_HLO_BYTES) -> str:
     try:
         if path.stat().st_size <= limit:
-            with path.open(encoding="utf-8-sig") as file:
-                text = file.read(limit + 1)  # a pipe has no size to ask for
-            if len(text) <= limit:
-                return text
+            with path.open("rb") as file:  # in pieces, since a pipe has no size to ask for
+                data = b"".join(islice(iter(lambda: file.read(_MIB), b""), limit // _MIB + 1))
+            if len(data) <= limit:
+                return data.decode("utf-8-sig").replace("\r\n", "\n")
     except OSError as error:
         raise error_at(shown(path), None, f"cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         message = "is not UTF-8 text. Decompress it, or save it as UTF-8."
         raise error_at(shown(path), line, message) from None
-    raise error_at(shown(path), None, f"is larger than the limit of {limit >> 20} MiB.")
+    raise error_at(shown(path), None, f"is larger than the limit of {limit // _MIB} MiB.")
 
 
 def write_text(path: Path, text: str) -> None:

@@ -34,4 +34,8 @@ def plural(count: int, noun: str) -> str:
 
 def _scaled(value: int, step: int, units: tuple[str, ...]) -> str:
     power = sum(abs(value) >= step**power for power in range(1, len(units)))
-    return f"{value / step**power:.1f} {units[power]}" if power else f"{value} {units[0]}"
+    return (
+        f"{min(value, 10**100) / step**power:.1f} {units[power]}"
+        if power
+        else f"{value} {units[0]}"
+    )

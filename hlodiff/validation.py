@@ -50,11 +50,15 @@ def _first_misfit(data: object, expected: type) -> InvalidError | None:
         inspect.NoneType: ((type(None),), ""),
     }
 
+    def alternatives(info: Any) -> list[Any]:
+        if isinstance(info, inspect.Metadata):
+            return alternatives(info.type)
+        if isinstance(info, inspect.UnionType):
+            return [each for member in info.types for each in alternatives(member)]
+        return [info]
+
     def visit(value: Any, info: Any, path: KeyPath) -> None:
-        choices = [
-            getattr(each, "type", each)
-            for each in getattr(info, "types", [getattr(info, "type", info)])
-        ]
+        choices = alternatives(info)
         if isinstance(choices[0], inspect.AnyType):
             return
         fitting = [each for each in choices if type(value) in kinds[type(each)][0]]

@@ -14,12 +14,14 @@ from hlodiff.capture.servers import Workers
 from hlodiff.config.load import Config, as_argument
 from hlodiff.errors import HlodiffError, suggestion
 from hlodiff.files import read_text, shown
+from hlodiff.hlo.shapes import byte_size
 from hlodiff.measure.locations import Frame
 from hlodiff.normalize import VERSION
 from hlodiff.normalize.devices import respell_sharding
 from hlodiff.normalize.spelling import tighten
 from hlodiff.program import STAGES, Facts, Program, Text
 from hlodiff.targets import ATTACHED, SPECS, is_path, tpu_slice
+from hlodiff.units import format_size
 
 _RESHARDING = re.compile(
     r"Involuntary full rematerialization.*?from sharding (\{.*?\}) to (\{.*?\}) "
@@ -141,13 +143,14 @@ def _read_dump(config: Config, name: str, known: Program | None) -> Capture:
 
 def _resharding(log: str) -> dict[str, str]:
     """XLA's warnings, free of names and times, each with the metadata of its op."""
-    return {
-        (
-            f"{shape} on each device goes from {respell_sharding(tighten(old))} to "
-            f"{respell_sharding(tighten(new))} by way of a full copy"
-        ): metadata
-        for old, new, shape, metadata in sorted(_RESHARDING.findall(log))
-    }
+    warnings = {}
+    for old, new, shape, metadata in sorted(_RESHARDING.findall(log)):
+        old, new = respell_sharding(tighten(old)), respell_sharding(tighten(new))
+        size = format_size(byte_size(shape))
+        warnings[f"{shape} ({size} a device) is gathered whole to go from {old} to {new}"] = (
+            metadata
+        )
+    return warnings
 
 
 def _raise_failure(config: Config, result: dict[str, Any], log: str) -> None:

@@ -99,6 +99,7 @@ class Changes:
 
     def _edge_changes(self, old: Node, new: Node) -> Iterator[Change]:
         name, both = self.name(new), [new.instruction, old.instruction]
+        both += filter(None, (new.context.fusion, old.context.fusion))  # it may pass other operands
         if len(old.operands) != len(new.operands):
             text = f"{name} takes {len(new.operands)} operands, not {len(old.operands)}"
             yield Change("rewired", new, text, _with_edges(new) + _with_edges(old))

@@ -91,6 +91,8 @@ class Differ:
         causes.sort(key=lambda lead: origin.stage == "optimized" and lead.finding.kind in _NOISE)
         # What the first causes did to the compiled program matters more than further causes.
         cut = 1 if causes and causes[0].finding.kind == "recomputation" else _LEADING_CAUSES
+        if causes and origin.stage == "optimized":
+            cut = min(cut, sum(lead.finding.kind not in _NOISE for lead in causes) + (not later))
         return [
             *first,
             *(origin.illustrate(lead, True) for lead in causes[:cut]),

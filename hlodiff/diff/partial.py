@@ -3,6 +3,7 @@
 from collections import Counter
 
 from hlodiff.hlo.graph import Computation, Module
+from hlodiff.normalize import load
 from hlodiff.normalize.canonical import digest_of
 
 
@@ -14,6 +15,8 @@ def agree_so_far(old: Module, new: Module) -> bool:
 
 
 def _begins(cut: Module, other: Module) -> bool:
+    if not other.partial and not other.scheduled:  # the cut side keeps its calls
+        other = load(other.text, other.source, inline=False)
     spare = Counter(each.digest for each in other.computations if each.root)
     spare.subtract(each.digest for each in cut.computations if each.root)
     if min(spare.values(), default=0) < 0:

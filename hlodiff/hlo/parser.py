@@ -53,6 +53,7 @@ class _Parser:
     def __init__(self, text: str) -> None:
         self.text = text
         self.position = 0
+        self.last_line = text.rfind("\n")
         self.computations: dict[str, Computation] = {}
         self.first_mentions: dict[Computation, int] = {}
         self.defined: list[Computation] = []
@@ -177,7 +178,7 @@ class _Parser:
         common, flat_metadata = syntax.COMMON_INSTRUCTION.match, syntax.FLAT_METADATA.match
         instructions = computation.instructions
         scope: dict[str, Instruction] = {}
-        root = None
+        root, last_line = None, self.last_line
         while True:
             # Most lines are one instruction, with a tail that an earlier line had too.
             tail = None
@@ -195,7 +196,7 @@ class _Parser:
                     break
                 is_root, name, shape, opcode, inside, tail, metadata = self.any_instruction()
                 end = self.position
-            if end == len(text):
+            if end > last_line and not text[end:].lstrip().startswith("}"):
                 raise _SyntaxError(end, "the last line may be incomplete.")
             self.position = start
             literal, operands = "", ()  # type: tuple[str, tuple[Instruction, ...]]

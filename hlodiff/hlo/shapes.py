@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hlodiff.hlo.syntax import integers, split_items
 
-_ARRAY = re.compile(r"\b(\w++)\[([^\[\]]*+)\](\{[^{}]*+\})?")
+_ARRAY = re.compile(r"\b(\w++)\[([^\[\]]{0,256}+)\](\{[^{}]*+\})?")
 _LAYOUT = re.compile(r"\{[^{}]*+\}")
 _BITS = re.compile(r"(?:[sufc]|bf)(\d{1,3})(?:e\d\w*)?")
 _PACKED_BITS = re.compile(r"E\((\d{1,3})\)")

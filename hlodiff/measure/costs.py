@@ -33,7 +33,7 @@ def costs(census: Census, memory: Mapping[str, int], optimized: bool = True) -> 
         figures[f"{kind} fusions"] = count(select(census, Selector("fusion", kind)))
     figures["copies"] = count(census.of("copy"))
     figures["constant bytes"] = sum(byte_size(each.shape) for each, _ in census.of("constant"))
-    return {name: value for name, value in figures.items() if value}
+    return {name: min(value, 10**100) for name, value in figures.items() if value}
 
 
 def _matmul_flops(instruction: Instruction) -> int:

@@ -10,12 +10,14 @@ VERSION = 1
 """Part of the input digest. Raise it when the normal form changes, so that no old one is reused."""
 
 
-def load(text: str, source: str = "<text>", first_line: int = 1, prune: bool = False) -> Module:
+def load(
+    text: str, source: str = "<text>", first_line: int = 1, prune: bool = False, inline: bool = True
+) -> Module:
     """Parses and normalizes. `prune` also drops dead code, which a dump keeps."""
     module = parse(text, source, first_line)
     order_computations(module)
     respell(module)
-    if not module.scheduled and not module.partial:
+    if inline and not module.scheduled and not module.partial:
         inline_calls(module, prune)
     canonicalize(module)
     return module

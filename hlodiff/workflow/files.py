@@ -38,7 +38,9 @@ def diff_files(old: Path, new: Path, stage: Stage | None, full: bool) -> Run:
 def diff_programs(
     name: str, old: Program, new: Program, stage: Stage | None = None, full: bool = False
 ) -> Result:
-    if not old.facts.input and not new.facts.input:  # two dumps: their stage was only a guess
+    if (
+        not old.facts.toolchain and not new.facts.toolchain
+    ):  # two dumps: their stage was only a guess
         stage = stage or ("optimized" if "optimized" in (old.stage, new.stage) else "lowered")
         old, new = old.as_stage(stage), new.as_stage(stage)
     stage = stage or ("optimized" if old.stage == new.stage == "optimized" else "lowered")

@@ -1,0 +1,67 @@
+name: CI
+on:
+  push:
+    branches: [main]
+  pull_request:
+  schedule:
+    - cron: "17 3 * * 1"
+permissions:
+  contents: read
+jobs:
+  lint:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - run: make lint
+  test:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {python: "3.11", target: test}
+          - {python: "3.12", target: test-newest}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
+      - env:
+          VERSION: ${{ matrix.python }}
+          TARGET: ${{ matrix.target }}
+        run: |
+          uv python install "$VERSION"
+          python=$(uv python find "$VERSION")
+          make "$TARGET" PYTHON="$python" PYTHON312="$python"
+  hlo:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {name: cpu, folder: ., venv: .venv}
+          - {name: gpu, folder: gpu, venv: .venv-cuda}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - env:
+          VENV: ${{ matrix.venv }}
+        run: make "$VENV/ready"
+      - uses: ./
+        with:
+          python: ${{ matrix.venv }}/bin/python
+          configs: configs/${{ matrix.folder }}
+          baselines: baselines/${{ matrix.folder }}
+          recompile: ${{ github.event_name == 'schedule' }}
+          artifact: hlodiff-${{ matrix.name }}
+  maxtext:
+    if: github.event_name == 'schedule'
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - run: make maxtext ARGS=--recompile

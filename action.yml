@@ -1,0 +1,63 @@
+name: hlodiff
+description: Check that the compiled JAX programs are unchanged, or record and push new baselines.
+inputs:
+  command:
+    description: check, or update, which commits the baselines and pushes them to the branch.
+    default: check
+  names:
+    description: Configs or globs, separated by spaces or commas. Empty means all.
+    default: ""
+  configs:
+    description: The configs' folder, if it is not the usual one.
+    default: ""
+  baselines:
+    description: The baselines' folder, if it is not the usual one.
+    default: ""
+  shard:
+    description: I/N, for a matrix.
+    default: 1/1
+  recompile:
+    description: Run XLA even if its input is the baseline's.
+    default: "false"
+  new-toolchain:
+    description: With update, accept another JAX version than the baselines'.
+    default: "false"
+  python:
+    description: The interpreter that has the project's JAX, and pip.
+    default: python
+  working-directory:
+    description: Where the project is.
+    default: .
+  artifact:
+    description: The name of a failed check's upload. Each job of a matrix needs its own.
+    default: hlodiff
+runs:
+  using: composite
+  steps:
+    - name: Install hlodiff
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        PYTHON: ${{ inputs.python }}
+      run: '"$PYTHON" -m pip install --quiet "$GITHUB_ACTION_PATH"'
+    - name: Run hlodiff
+      id: run
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        PYTHON: ${{ inputs.python }}
+        COMMAND: ${{ inputs.command }}
+        NAMES: ${{ inputs.names }}
+        CONFIGS: ${{ inputs.configs }}
+        BASELINES: ${{ inputs.baselines }}
+        SHARD: ${{ inputs.shard }}
+        RECOMPILE: ${{ inputs.recompile }}
+        NEW_TOOLCHAIN: ${{ inputs.new-toolchain }}
+      run: bash "$GITHUB_ACTION_PATH/action.sh"
+    - name: Upload the report and the patch
+      if: failure() && steps.run.outputs.folder != ''
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: ${{ inputs.artifact }}
+        path: ${{ steps.run.outputs.folder }}
+        if-no-files-found: ignore

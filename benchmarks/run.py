@@ -1,0 +1,23 @@
+"""Prints the tables of docs/performance.md: python benchmarks/run.py [SECTION...]"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import asserting
+import checking
+import diffing
+
+SECTIONS = {
+    "examples": checking.examples,
+    "overhead": checking.overhead,
+    "commands": checking.commands,
+    "diff": diffing.diff,
+    "assertions": asserting.assertions,
+    "maxtext": checking.maxtext,
+}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or [name for name in SECTIONS if name != "maxtext"]:
+        with tempfile.TemporaryDirectory() as folder:
+            SECTIONS[name](Path(folder).resolve())

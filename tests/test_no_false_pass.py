@@ -1,0 +1,141 @@
+"""A seeded share. HLODIFF_MUTANTS=10000 and HLODIFF_PROGRAMS=300 are the long runs."""
+
+import itertools
+import os
+import random
+import re
+
+import numpy as np
+import pytest
+from mutations import token_mutants
+
+from hlodiff.baseline import parse_baseline
+from hlodiff.errors import HlodiffError
+from hlodiff.normalize import load
+from hlodiff.workflow.files import diff_programs, program_of_text
+from support import CORPUS, PRELUDE, REPO, corpus_text
+
+MUTANTS = int(os.environ.get("HLODIFF_MUTANTS", 200))
+SOURCES = [
+    *(f"{name}:{stage}" for name in ("moe", "tpu_pallas") for stage in ("lowered", "optimized") if (name, stage) != ("tpu_pallas", "optimized")),
+    *(["xla/import.hlo.xz", "xla/diffrax.b380012920.hlo.xz", "gpu/h100x8.base.hlo.xz", "xla/resnet50_keras_jax_f32.hlo.xz",
+       "maxtext_references/reference_hlo_qwen3_1.7b.txt.xz"] if CORPUS else []),
+]  # fmt: skip
+
+
+def is_documented_as_ignored(before, token, after):
+    """docs/compared.md's list, judged from the text alone."""
+    line = before + token + after
+    outside = re.sub(r'"(?:[^"\\]|\\.)*"', "", before + token)
+    attribute = [*re.findall(r", ([\w-]+)=", re.sub(r"\{[^{}]*\}", "", outside)), ""]
+    last_key = attribute[-2] if attribute[1:] else ""
+    return any(
+        [
+            "//" in before + token or before.rfind("/*") > before.rfind("*/") or (token in "/*" and "/*" in line),
+            re.match(r"\s*(\d+ |FileNames|FunctionNames|FileLocations|StackFrames)", line),
+            last_key in ("metadata", "origin", "channel_id") or "fingerprint_before_lhs" in before[-40:] + token,
+            re.fullmatch(r"\s*(ROOT |ENTRY |HloModule )?%?", before),  # a name that nothing refers to
+            line.rstrip().endswith("{") and " = " not in line,  # a signature
+            " = " in before and re.search(r"[\w-]\((?:(?!\), ).)*$", before) and re.match(r"[^%]*?[\]})] %?\w", token + after) and not last_key,  # an operand's shape
+            re.search(r"""(\\"|['"])\w*$""", before) and re.search(r"sdy|mesh", line),  # a mesh axis
+            last_key == "backend_config" and token == "." and before.endswith("0"),
+        ]
+    )  # fmt: skip
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_a_mutated_token_is_a_difference_a_refusal_or_documented(source):
+    if source.endswith(".xz"):
+        text = corpus_text(source)
+    else:
+        name, stage = source.split(":")
+        baseline = (REPO / f"baselines/reference_hlo_{name}.txt").read_text()
+        text = parse_baseline(baseline, name).program.texts[stage].content
+    digest = load(text).digest
+    found = 0
+    mutants = token_mutants(random.Random(source), text)
+    for number, (mutant, *place) in enumerate(
+        itertools.islice(mutants, MUTANTS // len(SOURCES) + 1)
+    ):
+        try:
+            differs = load(mutant).digest != digest
+        except HlodiffError:
+            continue
+        assert differs or is_documented_as_ignored(*place), place
+        found += differs
+        if differs and number % 8 == 0:
+            result = diff_programs("", program_of_text(text, "a"), program_of_text(mutant, "b"))
+            assert result.findings or "partial" in result.message, place
+    assert found
+
+
+def test_no_mutant_of_a_baseline_file_opens():
+    text = (REPO / "baselines/reference_hlo_tpu_pallas.txt").read_text()
+    for mutant, *_ in itertools.islice(token_mutants(random.Random(0), text), MUTANTS):
+        with pytest.raises(HlodiffError):
+            parse_baseline(mutant, "baseline")
+
+
+STEPS = [
+    "{a} + {b}", "{a} - {b}", "{a} * {c}", "{a} @ {b} / 8", "jnp.tanh({a})", "jnp.maximum({a}, {c})", "{a}.T",
+    "jnp.where({a} > {c}, {a}, {b})", "{a} + {b}.sum({n} % 2, keepdims=True)", "jnp.roll({a}, {n}, 0)",
+    "{a}.astype(jnp.bfloat16).astype(jnp.float32)", "jnp.cumsum({a}, {n} % 2)", "jnp.sort({a}, {n} % 2)",
+    "lax.fori_loop(0, {n}, lambda i, v: jnp.sin(v) + {c}, {a})", "lax.cond({a}[0, 0] > 0, jnp.sin, lambda v: v * {c}, {b})",
+    "{a} * np.linspace(0, {c}, 64, dtype='f').reshape(8, 8)", "{a} + np.resize(np.float32([{c}, 1, 2]), (64, 8))[-8:]",
+    "{a}.at[{n}].add({c})", "jax.grad(lambda v: jnp.sin(v * {c}).sum())({a})", "jax.jit(lambda v: v * {c})({a})",
+    "{a} + jax.random.normal(jax.random.key({n}), (8, 8))", "{a} * jnp.asarray(np.full((8, 64), {c}, 'f') * np.eye(8, 64, dtype='f'))[:, :8]",
+]  # fmt: skip
+
+
+def random_program(chance):
+    """Two sources that differ in one choice."""
+
+    def choices(index):
+        names = ["x", "y", *(f"v{n}" for n in range(index))]
+        return {
+            "step": chance.choice(STEPS),
+            "a": names[-1],
+            "b": chance.choice(names),
+            "c": chance.choice([0.5, 0.5000001, 2.0, -1.0]),
+            "n": chance.randrange(1, 4),
+        }
+
+    def source(plan):
+        lines = "".join(
+            f"    v{index} = {each['step'].format(**each)}\n" for index, each in enumerate(plan)
+        )
+        return f"def f(x, y):\n{lines}    return v{len(plan) - 1}\ndef build(): return f, (X, X)\n"
+
+    plan = [choices(index) for index in range(chance.randrange(1, 5))]
+    while True:
+        at, key = chance.randrange(len(plan)), chance.choice(["step", "b", "c", "n"])
+        edited = [
+            each | {key: choices(at)[key]} if index == at else each
+            for index, each in enumerate(plan)
+        ]
+        if source(edited) != source(plan):
+            return source(plan), source(edited)
+
+
+def numbers(source):
+    import jax
+
+    scope = {}
+    exec(PRELUDE + source, scope)
+    x, y = np.random.default_rng(0).normal(size=(2, 8, 8)).astype("f")
+    return np.asarray(jax.jit(scope["f"])(x, y)).tobytes()
+
+
+def test_programs_that_give_different_numbers_fail_check(project):
+    pairs = {
+        f"p{seed}": random_program(random.Random(seed))
+        for seed in range(int(os.environ.get("HLODIFF_PROGRAMS", 10)))
+    }
+    for side, command in enumerate(("update", "check")):
+        for name, pair in pairs.items():
+            project.model(name, pair[side])
+        statuses = project.json(command, expect=side).statuses
+    different = [name for name, (old, new) in pairs.items() if numbers(old) != numbers(new)]
+    print(f"{len(different)} of {len(pairs)} pairs give different numbers")
+    assert len(different) > len(pairs) / 2
+    assert {statuses[name] for name in different} == {"changed"}
