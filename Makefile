@@ -3,7 +3,7 @@ PYTHON312 ?= python3.12
 PYTEST = -m pytest -n auto --dist loadfile
 install = $(1)/bin/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: check update test lint test-newest gpu maxtext zorch benchmark
+.PHONY: check update test lint test-newest recipes gpu maxtext zorch benchmark
 
 check update: .venv/ready
 	.venv/bin/hlodiff $@ $(ARGS)
@@ -20,6 +20,9 @@ lint: .venv/ready
 test-newest: .venv-newest/ready
 	.venv-newest/bin/python $(PYTEST) $(ARGS)
 
+recipes: .venv-recipes/ready
+	.venv-recipes/bin/python -m pytest tests/test_recipes.py
+
 gpu: .venv-cuda/ready
 	.venv-cuda/bin/hlodiff check --configs configs/gpu --baselines baselines/gpu $(ARGS)
 
@@ -35,6 +38,7 @@ benchmark: .venv/ready
 .venv/ready: pyproject.toml requirements/pinned.txt
 	$(PYTHON) -m venv $(@D)
 	$(call install,$(@D)) -r requirements/pinned.txt -e .
+	$(@D)/bin/python -m compileall -q hlodiff
 	touch $@
 
 .venv-cuda/ready: pyproject.toml requirements/pinned.txt
@@ -42,9 +46,14 @@ benchmark: .venv/ready
 	$(call install,$(@D)) -c requirements/pinned.txt -e '.[cuda,test]' jax-cuda13-plugin==0.10.2
 	touch $@
 
-.venv-newest/ready: pyproject.toml requirements/newest.txt
+.venv-newest/ready: pyproject.toml
 	$(PYTHON312) -m venv $(@D)
-	$(call install,$(@D)) --upgrade -r requirements/newest.txt -e '.[test]'
+	$(call install,$(@D)) --upgrade -e '.[test]' jax jaxlib
+	touch $@
+
+.venv-recipes/ready: pyproject.toml requirements/pinned.txt requirements/recipes.txt
+	$(PYTHON) -m venv $(@D)
+	$(call install,$(@D)) -c requirements/pinned.txt -r requirements/recipes.txt -e '.[test]'
 	touch $@
 
 .venv-maxtext/ready: requirements/maxtext.txt

@@ -23,10 +23,9 @@ def layers(size, changed=lambda layer: False, ops=("tanh", "add", "multiply")):
     fusions, lines = [], [f"%x.0 = {SHAPE} parameter(0)"]
     for n in range(size // 20):
         where = (
-            ", "
-            f'metadata={{op_name="jit(step)/layer_{n}/op" source_file="model.py" source_line={n % 50}}}'
+            f', metadata={{op_name="jit(f)/{n}/op" source_file="model.py" source_line={n % 50}}}'
         )
-        extra = "exponential" if changed(n) else "negate"
+        inserted = f"  %i.{n} = {SHAPE} exponential(%f.{n}){where}\n"
         fusions.append(
             f"%fused.{n} (a: f32[8,128], b: f32[8,128]) -> f32[8,128] {{\n"
             f"  %a.{n} = {SHAPE} parameter(0)\n  %b.{n} = {SHAPE} parameter(1)\n"
@@ -34,7 +33,8 @@ def layers(size, changed=lambda layer: False, ops=("tanh", "add", "multiply")):
             f"  %d.{n} = {SHAPE} broadcast(%c.{n}), dimensions={{}}\n"
             f"  %e.{n} = {SHAPE} {times}(%a.{n}, %d.{n}){where}\n"
             f"  %f.{n} = {SHAPE} {unary}(%e.{n}){where}\n"
-            f"  %g.{n} = {SHAPE} {extra}(%f.{n}){where}\n"
+            f"{inserted * changed(n)}"
+            f"  %g.{n} = {SHAPE} negate(%{'i' if changed(n) else 'f'}.{n}){where}\n"
             f"  ROOT %h.{n} = {SHAPE} {plus}(%g.{n}, %b.{n}){where}\n}}\n"
         )
         lines += [
@@ -53,15 +53,19 @@ def layers(size, changed=lambda layer: False, ops=("tanh", "add", "multiply")):
 
 def unrelated(size):
     return (
-        layers(size, ops=("sine", "subtract", "maximum"))
+        layers(size, lambda layer: True, ("sine", "subtract", "maximum"))
         .replace("f32", "bf16")
-        .replace("128", "64")
+        .replace("128]", "64]")
+        .replace("[128", "[64")
         .replace("negate", "abs")
     )
 
 
 def chain(size, odd=None):
-    steps = (f"%v.{n + 1} = {SHAPE} {'sine' if n == odd else 'tanh'}(%v.{n})" for n in range(size))
+    steps = (
+        f"%v.{n + 1} = {SHAPE} {'sine' if n == odd else 'tanh'}(%v.{n})"
+        for n in range(size + bool(odd))
+    )
     return module([f"%v.0 = {SHAPE} parameter(0)", *steps])
 
 

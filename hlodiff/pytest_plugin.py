@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from hlodiff.capture.servers import Workers
+    from hlodiff.capture.workers import Workers
     from hlodiff.workflow.selection import Selection
 
 
@@ -68,7 +68,7 @@ class Configs(pytest.Collector):
     @cached_property
     def workers(self) -> Workers:
         """One import of JAX serves all the tests that this process runs."""
-        from hlodiff.capture.servers import default_jobs, start_workers
+        from hlodiff.capture.workers import default_jobs, start_workers
 
         tests = [item for item in self.session.items if isinstance(item, ConfigTest)]
         stack = ExitStack()

@@ -10,7 +10,7 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from hlodiff.capture.servers import Workers
+from hlodiff.capture.workers import Workers
 from hlodiff.config.load import Config, as_argument
 from hlodiff.errors import HlodiffError, suggestion
 from hlodiff.files import read_text, shown
@@ -49,7 +49,7 @@ def capture(config: Config, workers: Workers, known: Program | None = None) -> C
         folder = Path(name)
         job = _job(config) | {
             "known_input": known and known.facts.input,
-            "revision": workers.setting.revision,
+            "revision": workers.revision,
         }
         (folder / "job.json").write_text(json.dumps(job))
         status = workers.run(config, folder)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,17 +13,43 @@ from hlodiff.cli import options
 from hlodiff.cli.output import Output, progress
 
 if TYPE_CHECKING:
+    from hlodiff.capture.workers import Workers
+    from hlodiff.config.project import Project
     from hlodiff.program import Stage
     from hlodiff.workflow.examine import Options
     from hlodiff.workflow.results import Run
+    from hlodiff.workflow.selection import Selection
 
 
-def _options(
-    jobs: int, recompile: bool, output: Output, show: Callable[[str, int, int], None]
-) -> Options:
+@contextmanager
+def _options(jobs: int | None, recompile: bool, output: Output) -> Iterator[Options]:
+    from hlodiff.capture.workers import default_jobs
     from hlodiff.workflow.examine import Options
 
-    return Options(jobs, recompile, output.needs_hunks, show)
+    with progress() as show:
+        yield Options(jobs or default_jobs(), recompile, output.needs_hunks, show)
+
+
+@contextmanager
+def _started(
+    project: Project, names: tuple[str, ...], shard: tuple[int, int], jobs: int | None
+) -> Iterator[tuple[Selection, Workers]]:
+    """Importing JAX is the longest serial step, so it starts before the configs are even read."""
+    from hlodiff.capture.server import Interpreter, Server
+
+    head_start = Server(Interpreter(project.root)) if project.configs.is_dir() else None
+    try:
+        from hlodiff.capture.workers import default_jobs, start_workers
+        from hlodiff.workflow.selection import select
+
+        selection = select(project, names, shard)
+        with start_workers(
+            selection.configs(), jobs or default_jobs(), head_start=head_start
+        ) as workers:
+            yield selection, workers
+    finally:
+        if head_start:
+            head_start.close()
 
 
 @click.command()
@@ -40,28 +67,22 @@ def check(
 
     NAME may be a glob. No baseline is written.
     """
-    from hlodiff.capture.servers import default_jobs, start_workers
     from hlodiff.config.project import find_project
-    from hlodiff.workflow.selection import select
 
-    project, output, jobs = (
-        find_project(configs, baselines),
-        Output(**reporting),
-        jobs or default_jobs(),
-    )
+    project, output = find_project(configs, baselines), Output(**reporting)
     if against is not None:
         from hlodiff.workflow.against import check_against
 
-        with progress() as show:
-            run = check_against(
-                project, against, names, shard, _options(jobs, recompile, output, show)
-            )
-        return output.emit(run, project.root)
-    selection = select(project, names, shard)
-    with start_workers(selection.configs(), jobs) as workers, progress() as show:
-        from hlodiff.workflow.check import check  # while JAX imports
+        with _options(jobs, recompile, output) as settings:
+            run = check_against(project, against, names, shard, settings)
+    else:
+        with (
+            _started(project, names, shard, jobs) as (selection, workers),
+            _options(jobs, recompile, output) as settings,
+        ):
+            from hlodiff.workflow.check import check
 
-        run = check(selection, workers, _options(jobs, recompile, output, show))
+            run = check(selection, workers, settings)
     return output.emit(run, project.root)
 
 
@@ -89,22 +110,17 @@ def update(
     commit: bool, **reporting: Any,
 ) -> int:  # fmt: skip
     """Record baselines, and say what changed in each."""
-    from hlodiff.capture.servers import default_jobs, start_workers
     from hlodiff.config.project import find_project
-    from hlodiff.workflow.selection import select
 
     if patch and commit:
         raise click.UsageError("--patch leaves nothing for --commit. Use one.")
-    project, output, jobs = (
-        find_project(configs, baselines),
-        Output(**reporting),
-        jobs or default_jobs(),
-    )
-    selection = select(project, names, shard)
-    with start_workers(selection.configs(), jobs) as workers, progress() as show:
+    project, output = find_project(configs, baselines), Output(**reporting)
+    with (
+        _started(project, names, shard, jobs) as (selection, workers),
+        _options(jobs, recompile, output) as settings,
+    ):
         from hlodiff.workflow import publish, update
 
-        settings = _options(jobs, recompile, output, show)
         if patch:
             with publish.as_patch(project, patch) as store:
                 run = update.update(selection, workers, settings, new_toolchain, prune, store)

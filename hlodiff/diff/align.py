@@ -1,16 +1,24 @@
 """Pairs the computations and instructions of two modules, and carries the old names over."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import TypeVar
 
 from hlodiff.diff.dataflow import Dataflow, Node
-from hlodiff.diff.match import Vertex, group_by, match, pair
+from hlodiff.diff.match import Vertex, edited_in_place, group_by, match, pair
 from hlodiff.hlo.graph import Computation, Instruction, Module, inputs_of, post_order
 from hlodiff.normalize.canonical import has_numbered_channel
-from hlodiff.normalize.names import FreshNames, computation_stems, number_channels, stem_of
+from hlodiff.normalize.names import (
+    FreshNames,
+    computation_stems,
+    host_channels,
+    number_channels,
+    stem_of,
+)
 
 T = TypeVar("T")
+_LABEL = attrgetter("label")
 
 
 @dataclass
@@ -62,20 +70,42 @@ def align(old: Dataflow, new: Dataflow) -> Alignment:
 
 
 def carry_names(old: Module, new: Module, alignment: Alignment) -> None:
-    """Gives `new` the names, channel ids and order of `old`, wherever they decide nothing."""
+    """Gives `new` the names and channel ids of `old`."""
     new.name = old.name
     stems = computation_stems(new)
     fresh_computation = FreshNames(each.name for each in old.computations)
     for computation in new.computations:
         before = alignment.computations.get(computation)
         computation.name = before.name if before else fresh_computation(stems[computation])
-        previous = before.instructions if before else []
-        fresh = FreshNames(each.name for each in previous)
+        unnamed = []
         for each in computation.canonical:
             partner = alignment.instructions.get(each)
-            same_key = partner is not None and partner.routing_key == each.routing_key
-            each.name = partner.name if partner and same_key else fresh(stem_of(each))
+            if partner and partner.routing_key == each.routing_key:
+                each.name = partner.name
+            else:
+                unnamed.append(each)
+        if unnamed:
+            fresh = FreshNames([each.name for each in before.instructions] if before else ())
+            for each in unnamed:
+                each.name = fresh(stem_of(each))
+
+    channels: dict[str, str] = {}
+    taken = host_channels(new)
+    for each, partner in alignment.instructions.items():
+        if each.attributes and has_numbered_channel(each) and has_numbered_channel(partner):
+            channel, wanted = each.attribute("channel_id"), partner.attribute("channel_id")
+            if channel not in channels and wanted not in taken:
+                channels[channel] = wanted
+                taken.add(wanted)
+    number_channels(new, channels)
+
+
+def carry_order(old: Module, new: Module, alignment: Alignment) -> None:
+    """Gives `new` the order of `old`, wherever that is not the schedule."""
+    for computation in new.computations:
         if not computation.scheduled and computation.root:
+            before = alignment.computations.get(computation)
+            previous = before.instructions if before else []
             computation.instructions = _in_old_order(
                 computation.canonical, previous, alignment.instructions, inputs_of
             )
@@ -84,33 +114,14 @@ def carry_names(old: Module, new: Module, alignment: Alignment) -> None:
     )
     new.computations = [computation for computation in order if computation.instructions]
 
-    channels: dict[str, str] = {}
-    taken = {
-        each.attribute("channel_id")
-        for each in new.instructions()
-        if "is_host_transfer=true" in each.label
-    }
-    for each, partner in alignment.instructions.items():
-        if has_numbered_channel(each) and has_numbered_channel(partner):
-            channel, wanted = each.attribute("channel_id"), partner.attribute("channel_id")
-            if channel not in channels and wanted not in taken:
-                channels[channel] = wanted
-                taken.add(wanted)
-    number_channels(new, channels)
-
 
 def _in_old_order(
-    items: list[T], previous: list[T], partners: dict[T, T], needs: Callable[[T], Iterable[T]]
+    items: list[T], previous: list[T], partners: dict[T, T], needs: Callable[[T], Collection[T]]
 ) -> list[T]:
     """What is new comes just before the first item that needs it."""
     successors = {partners[each]: each for each in items if each in partners}
     kept = [successors[each] for each in previous if each in successors]
-    seen: set[T] = set()
-    for each in kept:
-        if not seen.issuperset(needs(each)):
-            break
-        seen.add(each)
-    return kept if len(seen) == len(items) else post_order(kept + items, needs)
+    return post_order(kept + items, needs)
 
 
 def _alike(
@@ -132,7 +143,9 @@ def _result(computation: Computation) -> Hashable:
 def _align_instructions(
     before: Computation, after: Computation, old: Dataflow, new: Dataflow
 ) -> dict[Instruction, Instruction]:
-    if before.digest == after.digest:
+    if before.digest == after.digest or (
+        before.wiring == after.wiring and edited_in_place(before.canonical, after.canonical, _LABEL)
+    ):
         return dict(zip(after.canonical, before.canonical, strict=True))
     known = _by_value(before, old, is_old=True)
     found = {}

@@ -36,7 +36,11 @@ class _Cause:
 def find_causes(changes: Changes, locator: Locator, stage: str) -> list[Lead]:
     explainer = _Explainer(changes, locator, stage)
     causes = [explainer.explain(region) for region in regions(list(changes), stage == "optimized")]
-    leads = [explainer.fold(alike) for alike in group_by(causes, _likeness).values()]
+    # Repeats of one line first, then lines that all say the same.
+    groups = group_by(group_by(causes, _likeness).values(), lambda alike: alike[0].summary)
+    leads = [
+        explainer.fold([cause for alike in group for cause in alike]) for group in groups.values()
+    ]
     return recomputation(changes, locator, stage) + leads
 
 
@@ -192,7 +196,11 @@ class _Explainer:
         return callers.pop() if len(callers) == 1 else None
 
     def _passes(self, changes: Sequence[Change]) -> str:
-        scopes = [self.locator.scopes(c.node.instruction) for c in changes if c.kind != "removed"]
+        scopes = [
+            self.locator.scopes(c.node.instruction)
+            for c in changes
+            if c.kind not in ("removed", "rewired")
+        ]
         backward = any("transpose(jvp(" in each for each in scopes)
         forward = any("jvp(" in each and "transpose(" not in each for each in scopes)
         return " and ".join(["forward"] * forward + ["backward"] * backward)

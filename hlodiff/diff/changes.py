@@ -87,7 +87,8 @@ class Changes:
         both = [new.instruction, old.instruction]
         if (old.opcode, old.instruction.target) != (new.opcode, new.instruction.target):
             text = f"{self.description(old)} replaced by {self.description(new)}"
-            yield Change("ops", new, text, both)
+            owner = new.context.applied
+            yield Change("ops", new, f"{owner}: {text}" if owner else text, both)
             return
         if old.shape != new.shape:
             kind, text = shape_change(old.shape, new.shape)

@@ -56,7 +56,7 @@ class Differ:
         if len(findings) > MOST_FINDINGS:
             notes.append(f"{plural(len(findings) - MOST_FINDINGS, 'more finding')} left out.")
         changed = [self.at(stage) for stage in self.stages if full and self.at(stage).changed]
-        hunks = tuple(hunk for stage in changed for hunk in stage.lines.hunks)
+        hunks = tuple(hunk for stage in changed for hunk in stage.hunks())
         return Comparison(
             True,
             tuple(findings[:MOST_FINDINGS]),
@@ -98,7 +98,8 @@ class Differ:
             *(origin.illustrate(lead, True) for lead in causes[:cut]),
             *outside,
             *(deciding.illustrate(lead, origin is deciding) for lead in later),
-            *(origin.illustrate(lead, True) for lead in causes[cut:]),
+            *(origin.illustrate(lead, True) for lead in causes[cut:MOST_FINDINGS]),
+            *(lead.finding for lead in causes[MOST_FINDINGS:]),
         ] or [self._anything()]
 
     def _anything(self) -> Finding:
@@ -106,7 +107,7 @@ class Differ:
         for text in interface.mapping_changes(self.old.facts.interface, self.new.facts.interface):
             if self.has_facts:
                 return Finding("interface", text)
-        rows = [row for hunk in self.at(self.stage).lines.hunks for row in hunk.rows]
+        rows = [row for hunk in self.at(self.stage).hunks() for row in hunk.rows]
         shown = tuple(row for row in rows if row.old != row.new)[:4]
         return Finding("structure", "the module's structure changed", stage=self.stage, lines=shown)
 

@@ -132,7 +132,4 @@ def schedule(alignment: Alignment, locator: Locator) -> Iterator[Lead]:
             moved += [each for position, each in enumerate(order) if position not in in_place]
     if moved:
         summary = f"the schedule changed: {plural(len(moved), 'instruction')} moved"
-        lead = _lead("schedule", summary, moved, locator)
-        yield Lead(
-            lead.finding, [each for new in moved for each in (alignment.instructions[new], new)]
-        )
+        yield _lead("schedule", summary, moved, locator)

@@ -31,8 +31,8 @@ class Context(NamedTuple):
     depth: int = 0
     in_loop: bool = False
     fusion: Instruction | None = None
-    applied: bool = False
-    """Inside a reducer or comparator."""
+    applied: str = ""
+    """The opcode whose reducer or comparator this is in."""
 
 
 class Node(Vertex):
@@ -155,7 +155,7 @@ class Dataflow:
                 for part in parts
             ]
         if callees:
-            inner = self._below(operands, context)._replace(applied=True)
+            inner = self._below(operands, context)._replace(applied=opcode)
             operands = operands + [self._expand(callee, [], inner) for callee in callees]
         return self._node(each, operands, context, opcode)
 

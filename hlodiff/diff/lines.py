@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from itertools import pairwise
 
 from hlodiff.diff.findings import Hunk, Row
 from hlodiff.hlo.graph import Instruction, Module
@@ -11,59 +11,46 @@ from hlodiff.hlo.printer import module_lines
 _CONTEXT = 2
 
 
-@dataclass
-class LineDiff:
-    hunks: list[Hunk] = field(default_factory=list)
-    rows: dict[Instruction, Row] = field(default_factory=dict)
-    """The changed instructions of both sides."""
+Line = tuple[str, str, Instruction | None]
 
 
-def diff_lines(old: Module, new: Module, stage: str) -> LineDiff:
+def diff_lines(old: Module, new: Module, stage: str) -> list[Hunk]:
     """Names make nearly every line unique, so the common lines are one increasing subsequence."""
     before, after = list(module_lines(old)), list(module_lines(new))
-    diff = LineDiff()
-    rows: list[Row] = []
-    computation = ""
-    a = b = 0
-    shown = 0  # old lines before this one are in a hunk already, or too far from any
-
-    def context(start: int, stop: int, shift: int) -> list[Row]:
-        return [
-            Row(before[at][1], before[at][1], at + 1, at + shift + 1) for at in range(start, stop)
-        ]
-
-    def close() -> None:
-        if rows:
-            rows.extend(context(shown, min(shown + _CONTEXT, a), shift))
-            diff.hunks.append(Hunk(stage, computation, tuple(rows)))
-            rows.clear()
-
-    shift = 0
     common = common_lines([line[:2] for line in before], [line[:2] for line in after])
-    for next_a, next_b in [*common, (len(before), len(after))]:
-        if next_a > a or next_b > b:
-            shift = b - a
-            if not rows or a - shown > 2 * _CONTEXT:
-                close()
-                shown = max(a - _CONTEXT, 0)
-                computation = after[b][0] if next_b > b else before[a][0]
-            rows.extend(context(shown, a, shift))
-            for at, to in _side_by_side(before, after, range(a, next_a), range(b, next_b)):
-                row = Row(
-                    None if at is None else before[at][1],
-                    None if to is None else after[to][1],
-                    (a if at is None else at) + 1,
-                    (b if to is None else to) + 1,
-                )
-                rows.append(row)
-                for index, lines in ((at, before), (to, after)):
-                    if index is not None and (instruction := lines[index][2]):
-                        diff.rows[instruction] = row
-            shown = next_a
-        a, b = next_a + 1, next_b + 1
-    a, shift = len(before), len(after) - len(before)
-    close()
-    return diff
+    gaps = [
+        (range(a + 1, next_a), range(b + 1, next_b))
+        for (a, b), (next_a, next_b) in pairwise([(-1, -1), *common, (len(before), len(after))])
+        if next_a > a + 1 or next_b > b + 1
+    ]
+    groups: list[list[tuple[range, range]]] = []
+    for gap in gaps:
+        if not groups or gap[0].start - groups[-1][-1][0].stop > 2 * _CONTEXT:
+            groups.append([])
+        groups[-1].append(gap)
+    return [_hunk(before, after, group, stage) for group in groups]
+
+
+def _hunk(
+    before: list[Line], after: list[Line], gaps: list[tuple[range, range]], stage: str
+) -> Hunk:
+    def context(start: int, stop: int, shift: int) -> Iterator[Row]:
+        for at in range(max(start, 0), min(stop, len(before))):
+            yield Row(before[at][1], before[at][1], at + 1, at + shift + 1)
+
+    rows: list[Row] = []
+    removed, added = gaps[0]
+    computation = after[added.start][0] if added else before[removed.start][0]
+    shown = removed.start - _CONTEXT
+    for removed, added in gaps:
+        rows += context(shown, removed.start, added.start - removed.start)
+        for at, to in _side_by_side(before, after, removed, added):
+            was, old_number = (None, removed.start) if at is None else (before[at][1], at)
+            now, new_number = (None, added.start) if to is None else (after[to][1], to)
+            rows.append(Row(was, now, old_number + 1, new_number + 1))
+        shown = removed.stop
+    rows += context(shown, shown + _CONTEXT, added.stop - removed.stop)
+    return Hunk(stage, computation, tuple(rows))
 
 
 def common_lines(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
@@ -87,9 +74,6 @@ def common_lines(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple
         run.append(shared[index])
         index = previous[index]
     return run[::-1]
-
-
-Line = tuple[str, str, Instruction | None]
 
 
 def _side_by_side(

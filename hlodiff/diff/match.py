@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from operator import attrgetter
 from typing import NamedTuple, Self, TypeVar
 
 T = TypeVar("T")
@@ -58,8 +59,32 @@ def align_sequences(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tu
     return prefix + suffix[::-1]
 
 
+def edited_in_place(old: Sequence[T], new: Sequence[T], key: Callable[[T], Hashable]) -> bool:
+    """Of two graphs with the same wiring: whether what differs changed, and did not merely move."""
+    changed = [(a, b) for a, b in zip(map(key, old), map(key, new), strict=True) if a != b]
+    return {a for a, _ in changed}.isdisjoint(b for _, b in changed)
+
+
+def _pair_by_position(old: Sequence[Vertex], new: Sequence[Vertex]) -> bool:
+    """Most edits leave the wiring alone, and then there is nothing to search for."""
+    if len(old) != len(new) or not edited_in_place(old, new, lambda each: each.signature):
+        return False
+    opposite = dict(zip(old, new, strict=True))
+    for a, b in opposite.items():
+        if (
+            a.partner not in (None, b)
+            or [(at, opposite[each]) for at, each in a.inputs] != b.inputs
+        ):
+            return False
+    for a, b in opposite.items():
+        a.partner, b.partner = b, a
+    return True
+
+
 def match(old: Sequence[Vertex], new: Sequence[Vertex]) -> None:
     """Sets `partner`, starting from those already set. Both sides list inputs before users."""
+    if _pair_by_position(old, new):
+        return
     for side, is_old in ((old, True), (new, False)):
         for each in side:
             if each.partner:
@@ -70,7 +95,8 @@ def match(old: Sequence[Vertex], new: Sequence[Vertex]) -> None:
                 )
     _pair_alike(old, new, lambda each: each.ancestry)
     old, new = _unpaired(old), _unpaired(new)
-    if not old or not new:
+    spread = _Spread(_useful_tiers(old, new))
+    if not spread.tiers:
         return
     for side, is_old in ((old, True), (new, False)):
         for each in reversed(side):
@@ -79,20 +105,19 @@ def match(old: Sequence[Vertex], new: Sequence[Vertex]) -> None:
                 for at, user in each.users
             ]
             each.descent = hash((each.signature, sum(below)))
-    spread = _Spread()
     spread.add(
         neighbour
         for each in old
         for _, neighbour in (*each.inputs, *each.users)
         if neighbour.partner
     )
-    spread.run(_STRONG_TIERS)
+    spread.run(weak=False)
     spread.add(_pair_alike(old, new, lambda each: each.descent))
-    spread.run(len(_TIERS))
+    spread.run(weak=True)
     for key, in_order in ((_neighbourhood, False), (_ancestry, True)):
         old, new = _unpaired(old), _unpaired(new)
         spread.add(_pair_alike(old, new, key, in_order))
-        spread.run(len(_TIERS))
+        spread.run(weak=True)
 
 
 def group_by(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Hashable, list[T]]:
@@ -164,6 +189,9 @@ class _Tier(NamedTuple):
     """
 
     key: Callable[[int, Vertex], Hashable]
+    needs: str
+    """The field that must be equal for the keys to be."""
+    strong: bool = False
     inputs: bool = True
     users: bool = True
     reach: int = 1
@@ -172,75 +200,114 @@ class _Tier(NamedTuple):
 
 
 _TIERS = (
-    _Tier(_same_inputs, inputs=False),
-    _Tier(lambda at, vertex: (at, vertex.signature), users=False),
-    _Tier(lambda at, vertex: (at, vertex.signature, _paired_inputs(vertex)), inputs=False),
-    _Tier(_same_work),
-    _Tier(lambda at, vertex: vertex.signature, reach=3),
-    _Tier(lambda at, vertex: (at, vertex.label), by_order=True),
-    _Tier(lambda at, vertex: (at, vertex.opcode), by_order=True),
-    _Tier(_same_place, by_order=True),
-    _Tier(lambda at, vertex: (vertex.opcode, vertex.shape), reach=2, by_order=True),
+    _Tier(_same_inputs, "signature", strong=True, inputs=False),
+    _Tier(lambda at, vertex: (at, vertex.signature), "signature", strong=True, users=False),
+    _Tier(
+        lambda at, vertex: (at, vertex.signature, _paired_inputs(vertex)),
+        "signature",
+        strong=True,
+        inputs=False,
+    ),
+    _Tier(_same_work, "opcode", strong=True),
+    _Tier(lambda at, vertex: vertex.signature, "signature", reach=3),
+    _Tier(lambda at, vertex: (at, vertex.label), "label", by_order=True),
+    _Tier(lambda at, vertex: (at, vertex.opcode), "opcode", by_order=True),
+    _Tier(_same_place, "shape", by_order=True),
+    _Tier(lambda at, vertex: (vertex.opcode, vertex.shape), "shape", reach=2, by_order=True),
 )
-_STRONG_TIERS = 4
 _WIDEST_REACH = 16
+
+
+def _useful_tiers(old: list[Vertex], new: list[Vertex]) -> list[_Tier]:
+    """Leaves out those that nothing could meet, which spares most of the work on unlike graphs."""
+    fields = {field: attrgetter(field) for field in ("signature", "label", "opcode", "shape")}
+    shared = {
+        field for field, get in fields.items() if not set(map(get, old)).isdisjoint(map(get, new))
+    }
+    return [tier for tier in _TIERS if tier.needs in shared]
 
 
 class _Spread:
     """Pairs wait in one queue a tier, by their old side."""
 
-    def __init__(self) -> None:
-        self.queues: list[deque[Vertex]] = [deque() for _ in _TIERS]
+    def __init__(self, tiers: list[_Tier]) -> None:
+        self.tiers = tiers
+        self.queues: list[deque[Vertex]] = [deque() for _ in tiers]
 
     def add(self, paired: Iterable[Vertex]) -> None:
         self.queues[0].extend(dict.fromkeys(paired))
 
-    def run(self, tiers: int) -> None:
+    def run(self, weak: bool) -> None:
         queues, tier = self.queues, 0
-        while tier < tiers:
+        while tier < len(queues) and (weak or self.tiers[tier].strong):
             if not queues[tier]:
                 tier += 1
                 continue
             old = queues[tier].popleft()
-            assert old.partner
-            still_open = self.step(old.inputs, old.partner.inputs, tier, upwards=True)
-            still_open |= self.step(old.users, old.partner.users, tier, upwards=False)
-            if still_open and tier + 1 < len(queues):
+            new = old.partner
+            assert new
+            rule = self.tiers[tier]
+            above = _has_unpaired(old.inputs) and _has_unpaired(new.inputs)
+            if above and rule.inputs:
+                above = self.step(old.inputs, new.inputs, rule, upwards=True)
+            below = _has_unpaired(old.users) and _has_unpaired(new.users)
+            if below and rule.users:
+                below = self.step(old.users, new.users, rule, upwards=False)
+            if (above or below) and tier + 1 < len(queues):
                 queues[tier + 1].append(old)
             if queues[0]:
                 tier = 0
 
     def step(
-        self, old: list[tuple[int, Vertex]], new: list[tuple[int, Vertex]], tier: int, upwards: bool
+        self,
+        old: list[tuple[int, Vertex]],
+        new: list[tuple[int, Vertex]],
+        tier: _Tier,
+        upwards: bool,
     ) -> bool:
         """Pairs what it can of two lists of neighbours, and says whether both have some left."""
         old = [edge for edge in old if edge[1].partner is None]
-        new = [edge for edge in new if edge[1].partner is None] if old else []
-        if not new:
-            return False
-        key, among_inputs, among_users, reach, by_order = _TIERS[tier]
-        if not (among_inputs if upwards else among_users):
-            return True
+        new = [edge for edge in new if edge[1].partner is None]
+        key, reach, exact = tier.key, tier.reach, tier in _TIERS[:2]
         if reach == 1 and len(old) == len(new) == 1:
             if key(*old[0]) != key(*new[0]):
                 return True
             pair(old[0][1], new[0][1])
             self.queues[0].append(old[0][1])
             return False
-        candidates = group_by(_within(new, reach, upwards), lambda edge: key(*edge))
-        for value, edges in group_by(_within(old, reach, upwards), lambda edge: key(*edge)).items():
-            if value not in candidates:
+        candidates = _by_key(_within(new, reach, upwards), key)
+        for value, ours in _by_key(_within(old, reach, upwards), key).items():
+            theirs = candidates.get(value)
+            if theirs is None:
                 continue
-            ours = list(dict.fromkeys(vertex for _, vertex in edges))
-            theirs = list(dict.fromkeys(vertex for _, vertex in candidates[value]))
-            paired = _pair_alike(ours, theirs, lambda each: 0)
-            if not paired:
-                paired += _pair_alike(ours, theirs, lambda each: each.descent, tier > 1)
-                paired += _pair_alike(ours, theirs, _outlook) if tier > 1 else []
-                if by_order and len(ours) == len(theirs):
-                    paired += _pair_alike(ours, theirs, lambda each: 0, in_order=True)
+            if len(ours) == len(theirs) == 1:
+                (a,), (b,) = ours, theirs
+                if a.partner is None and b.partner is None:
+                    pair(a, b)
+                    self.queues[0].append(a)
+                continue
+            paired = _pair_alike(ours, theirs, lambda each: each.descent, not exact)
+            paired += [] if exact else _pair_alike(ours, theirs, _outlook)
+            if tier.by_order and len(ours) == len(theirs):
+                paired += _pair_alike(ours, theirs, lambda each: 0, in_order=True)
             self.queues[0].extend(paired)
         return True
+
+
+def _by_key(
+    edges: list[tuple[int, Vertex]], key: Callable[[int, Vertex], Hashable]
+) -> dict[Hashable, dict[Vertex, None]]:
+    groups: dict[Hashable, dict[Vertex, None]] = {}
+    for at, vertex in edges:
+        groups.setdefault(key(at, vertex), {})[vertex] = None
+    return groups
+
+
+def _has_unpaired(edges: list[tuple[int, Vertex]]) -> bool:
+    for _, vertex in edges:  # noqa: SIM110 - the matcher's hottest loop
+        if vertex.partner is None:
+            return True
+    return False
 
 
 def _outlook(vertex: Vertex) -> int:

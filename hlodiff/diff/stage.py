@@ -4,17 +4,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 from hlodiff.diff import consequences
-from hlodiff.diff.align import Alignment, align, carry_names
+from hlodiff.diff.align import Alignment, align, carry_names, carry_order
 from hlodiff.diff.causes import find_causes
 from hlodiff.diff.changes import Changes
 from hlodiff.diff.dataflow import Dataflow, match_dataflows
-from hlodiff.diff.findings import Finding, Lead
+from hlodiff.diff.findings import Finding, Hunk, Lead, Row
 from hlodiff.diff.interface import kernel_rows, mapping_changes
-from hlodiff.diff.lines import LineDiff, diff_lines
+from hlodiff.diff.lines import diff_lines
 from hlodiff.diff.wording import attribute_changes, shape_change
-from hlodiff.hlo.graph import Instruction
+from hlodiff.hlo.graph import Instruction, post_order
+from hlodiff.hlo.printer import print_instruction
 from hlodiff.program import Program, Stage
 
 _SHOWN_ROWS = 4
@@ -28,7 +30,6 @@ class StageDiff:
         self.old, self.new = old.module(stage), new.module(stage)
         self.locator = new.locator(stage)
         self.changed = self.old.digest != self.new.digest
-        self.given_names: dict[Instruction, str] = {}
 
     @cached_property
     def flows(self) -> tuple[Dataflow, Dataflow]:
@@ -40,14 +41,20 @@ class StageDiff:
     def alignment(self) -> Alignment:
         return align(*self.flows)
 
-    def carry_names(self) -> None:
-        if not self.given_names:
-            self.given_names = {each: each.name for each in self.new.instructions()}
-            carry_names(self.old, self.new, self.alignment)
-
     @cached_property
-    def lines(self) -> LineDiff:
-        self.carry_names()
+    def given_names(self) -> dict[Instruction, str]:
+        """Carries the old names over, once, and remembers those that the new side came with."""
+        given = {each: each.name for each in self.new.instructions()}
+        carry_names(self.old, self.new, self.alignment)
+        return given
+
+    def carry_over(self) -> None:
+        """Makes the new module print as much like the old one as it can."""
+        _ = self.given_names
+        carry_order(self.old, self.new, self.alignment)
+
+    def hunks(self) -> list[Hunk]:
+        self.carry_over()
         return diff_lines(self.old, self.new, self.stage)
 
     def causes(self) -> list[Lead]:
@@ -103,21 +110,37 @@ class StageDiff:
         return Lead(replace(lead.finding, kind="kernel", summary=summary, details=(), lines=rows))
 
     def illustrate(self, lead: Lead, with_lines: bool) -> Finding:
-        rows = self.lines.rows if with_lines and lead.instructions else {}
-        instructions = list(dict.fromkeys(lead.instructions))
-        shown = list(dict.fromkeys(rows[each] for each in instructions if each in rows))
-        if rows and not shown:  # such as another element of a tuple: the line above it changed
-            nearby = (operand for each in instructions[:_SHOWN_ROWS] for operand in each.operands)
-            shown = list(dict.fromkeys(rows[each] for each in nearby if each in rows))
-        names = (
-            self.given_names.get(each, each.name) for each in instructions[:_NAMED_INSTRUCTIONS]
+        instructions = list(islice(dict.fromkeys(lead.instructions), _NAMED_INSTRUCTIONS))
+        if not with_lines or not instructions:
+            return replace(lead.finding, instructions=tuple(each.name for each in instructions))
+        names = tuple(dict.fromkeys(self.given_names.get(each, each.name) for each in instructions))
+        # With another element of a tuple, say, it is the line of an operand that differs.
+        operands = [operand for each in instructions[:_SHOWN_ROWS] for operand in each.operands]
+        rows = self._rows(instructions) or self._rows(operands[:_NAMED_INSTRUCTIONS])
+        if lead.finding.kind == "schedule":
+            moved = print_instruction(instructions[0])
+            rows = (Row(moved, None), Row(None, moved))
+        return replace(lead.finding, instructions=names, lines=lead.finding.lines or rows)
+
+    @cached_property
+    def _successors(self) -> dict[Instruction, Instruction]:
+        return {old: new for new, old in self.alignment.instructions.items()}
+
+    def _rows(self, instructions: list[Instruction]) -> tuple[Row, ...]:
+        """The first few that print differently, operands before their users."""
+        rows: dict[Instruction, Row] = {}
+        for each in instructions:
+            new = each if each in self.given_names else self._successors.get(each)
+            old = self.alignment.instructions.get(each) if each is new else each
+            row = Row(
+                print_instruction(old) if old else None, print_instruction(new) if new else None
+            )
+            if row.old != row.new and len(rows) < _SHOWN_ROWS:
+                rows[new or each] = row
+        order = post_order(
+            rows, lambda each: [operand for operand in each.operands if operand in rows]
         )
-        lines = sorted(shown[:_SHOWN_ROWS], key=lambda row: (row.new_number, row.old_number))
-        return replace(
-            lead.finding,
-            instructions=tuple(dict.fromkeys(names)),
-            lines=lead.finding.lines or tuple(lines),
-        )
+        return tuple(rows[each] for each in order)
 
 
 def _hoisted(program: Program) -> dict[int, str]:

@@ -6,8 +6,9 @@ These objects compare by identity, and are mutable so that normalizing and renam
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TypeVar
 
 Attributes = tuple[tuple[str, str], ...]
@@ -69,6 +70,8 @@ class Computation:
     """The order of the text, where `normalize` has since moved what is not scheduled."""
     scheduled: bool = False
     digest: str = ""
+    wiring: int = 0
+    """Identifies who reads what in canonical order, whatever the instructions are."""
 
     @property
     def callees(self) -> list[Computation]:
@@ -100,8 +103,7 @@ class Module:
         return dict(self.attributes).get(key, "")
 
     def instructions(self) -> Iterator[Instruction]:
-        for computation in self.computations:
-            yield from computation.instructions
+        return chain.from_iterable([computation.instructions for computation in self.computations])
 
     @property
     def scheduled(self) -> bool:
@@ -117,7 +119,7 @@ def inputs_of(instruction: Instruction) -> tuple[Instruction, ...]:
     return instruction.operands + instruction.after
 
 
-def post_order(starts: Iterable[T], children: Callable[[T], Iterable[T]]) -> list[T]:
+def post_order(starts: Iterable[T], children: Callable[[T], Collection[T]]) -> list[T]:
     """Everything that `starts` reach, children first, at any depth."""
     order: list[T] = []
     seen: set[T] = set()
@@ -127,9 +129,12 @@ def post_order(starts: Iterable[T], children: Callable[[T], Iterable[T]]) -> lis
         for node in pending[-1]:
             if node not in seen:
                 seen.add(node)
-                path.append(node)
-                pending.append(iter(children(node)))
-                break
+                below = children(node)
+                if not seen.issuperset(below):
+                    path.append(node)
+                    pending.append(iter(below))
+                    break
+                order.append(node)
         else:
             pending.pop()
             if path:

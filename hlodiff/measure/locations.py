@@ -41,7 +41,7 @@ class Location:
 def best_location(frames: Iterable[Frame], root: Path | None) -> Location | None:
     """The innermost frame of the project, or else of whatever is least like a library."""
     best = min(
-        (each for each in frames if not _MACHINERY.search(each[0])),
+        (each for each in frames if not _is_machinery(each[0])),
         key=lambda frame: _rank(frame[0]),
         default=None,
     )
@@ -62,6 +62,11 @@ def _rank(file: str) -> int:
     return bool(_INSTALLED.match(file)) + 2 * bool(_FRAMEWORK.search(file))
 
 
+@lru_cache(maxsize=1024)
+def _is_machinery(file: str) -> bool:
+    return bool(_MACHINERY.search(file))
+
+
 def op_name(instruction: Instruction) -> str:
     """The scopes and transformations that JAX recorded, from the outermost inlined call on."""
     found = (
@@ -73,7 +78,8 @@ def op_name(instruction: Instruction) -> str:
 class Locator:
     def __init__(self, module: Module, root: Path | None = None) -> None:
         self.module, self.root = module, root
-        self.known: dict[tuple[str, ...], Location | None] = {}
+        self._stacks: dict[tuple[str, ...], tuple[Frame, ...]] = {}
+        self._locations: dict[tuple[Frame, ...], Location | None] = {}
 
     def locate(self, instruction: Instruction) -> Location | None:
         """Its own line, or else that of what it holds, or of what holds it."""
@@ -83,16 +89,19 @@ class Locator:
         return None
 
     def own_location(self, instruction: Instruction) -> Location | None:
-        metadata = (instruction.metadata, *instruction.callers)
-        if metadata not in self.known:
-            frames = (frame for each in metadata for frame in self._frames(each))
-            self.known[metadata] = best_location(frames, self.root)
-        return self.known[metadata]
+        frames = self._stack(instruction)
+        if frames and min(_rank(file) for file, _, _ in frames):
+            # JAX cuts a stack at each jit, so the project's frame may be with a loop further out.
+            frames += tuple(
+                frame for each in self.enclosing(instruction) for frame in self._stack(each)
+            )
+        if frames not in self._locations:
+            self._locations[frames] = best_location(frames, self.root)
+        return self._locations[frames]
 
     def called_from(self, instruction: Instruction, location: Location) -> Location | None:
         """The next frame outwards from `location` that is as much the user's."""
-        metadata = (instruction.metadata, *instruction.callers)
-        frames = [frame for each in metadata for frame in self._frames(each)]
+        frames = self._stack(instruction)
         for at, (file, line, _) in enumerate(frames):
             if line == location.line and file.endswith(location.file):
                 outer = (
@@ -100,8 +109,16 @@ class Locator:
                     for each in frames[at:]
                     if each[:2] != (file, line) and _rank(each[0]) <= _rank(file)
                 )
-                return best_location(outer, self.root)
+                caller = best_location(outer, self.root)
+                return None if caller and ".lower(" in caller.text else caller
         return None
+
+    def _stack(self, instruction: Instruction) -> tuple[Frame, ...]:
+        metadata = (instruction.metadata, *instruction.callers)
+        if metadata not in self._stacks:
+            frames = (frame for each in metadata for frame in self._frames(each))
+            self._stacks[metadata] = tuple(each for each in frames if not _is_machinery(each[0]))
+        return self._stacks[metadata]
 
     def scopes(self, instruction: Instruction) -> str:
         """Its `op_name`, with those of the loops and calls around it."""

@@ -1,6 +1,7 @@
 """Canonical order, and the digests that follow from it."""
 
 from hashlib import sha256
+from itertools import count
 
 from hlodiff.hlo.graph import Computation, Instruction, Module, inputs_of, post_order
 from hlodiff.hlo.vocabulary import CONTROL_FLOW
@@ -18,7 +19,7 @@ def canonicalize(module: Module) -> None:
         computation.canonical = _canonical_order(computation)
         if computation.scheduled:
             computation.instructions = computation.canonical
-        computation.digest = digest_of(computation.canonical, computation)
+        computation.digest, computation.wiring = digest_of(computation.canonical, computation)
     uncalled = module.uncalled()
     channels: dict[str, int] = {}
     sharing = [
@@ -44,13 +45,17 @@ def has_numbered_channel(instruction: Instruction) -> bool:
     return "channel_id=_" in instruction.label and is_numbered_channel(instruction.attributes)
 
 
-def digest_of(order: list[Instruction], computation: Computation | None = None) -> str:
-    """Identifies instructions in this order, and with `computation` also what encloses them."""
-    positions = {each: position for position, each in enumerate(order)}
-    position = positions.__getitem__
-    operands = [list(map(position, each.operands)) for each in order]
+def digest_of(order: list[Instruction], computation: Computation | None = None) -> tuple[str, int]:
+    """Identifies instructions in this order, and their wiring alone."""
+    positions = dict(zip(order, count()))
+    arities = [len(each.operands) for each in order]
+    operands = f"{arities}{[positions[operand] for each in order for operand in each.operands]}"
     rare = [
-        (positions[each], _callee_digests(each), sorted(map(position, each.after)))
+        (
+            positions[each],
+            _callee_digests(each),
+            sorted([positions[earlier] for earlier in each.after]),
+        )
         for each in order
         if each.calls or each.after
     ]
@@ -59,7 +64,7 @@ def digest_of(order: list[Instruction], computation: Computation | None = None) 
         computation.attributes,
     )
     labels = "\0".join([each.label for each in order])
-    return _digest(f"{labels}\0{operands}{rare}{outline}")
+    return _digest(f"{labels}\0{operands}{rare}{outline}"), hash(operands)
 
 
 def _mark_scheduled(module: Module) -> None:

@@ -35,18 +35,11 @@ def computation_stems(module: Module) -> dict[Computation, str]:
     return stems
 
 
-def set_channel(instruction: Instruction, channel: str) -> None:
-    instruction.attributes = tuple(
-        (key, channel if key == "channel_id" else value) for key, value in instruction.attributes
-    )
-
-
 def rename(module: Module) -> None:
     """Puts a module in canonical order and numbers it. Names are local to a computation."""
     module.name = "module"
     module.computations = canonical_computations(module, module.uncalled())
     stems, fresh_computation = computation_stems(module), FreshNames()
-    channels: dict[str, str] = {}
     for computation in module.computations:
         is_entry = computation is module.entry
         computation.name = "main" if is_entry else fresh_computation(stems[computation])
@@ -54,20 +47,30 @@ def rename(module: Module) -> None:
         fresh = FreshNames()
         for each in computation.instructions:
             each.name = fresh(stem_of(each))
-    number_channels(module, channels)
+    number_channels(module, {})
+
+
+def host_channels(module: Module) -> set[str]:
+    """These select a callback, so they keep their ids."""
+    return {
+        each.attribute("channel_id")
+        for each in _with_channels(module)
+        if not has_numbered_channel(each)
+    }
 
 
 def number_channels(module: Module, chosen: dict[str, str]) -> None:
     """Gives each channel the id in `chosen`, or else the lowest that is free."""
-    fixed = (
-        each.attribute("channel_id")
-        for each in module.instructions()
-        if "is_host_transfer=true" in each.label
-    )
-    fresh = FreshNames(["0", *chosen.values(), *fixed])
-    for each in module.instructions():
-        if has_numbered_channel(each):
-            channel = each.attribute("channel_id")
-            if channel not in chosen:
-                chosen[channel] = fresh("")
-            set_channel(each, chosen[channel])
+    fresh = FreshNames(["0", *chosen.values(), *host_channels(module)])
+    for each in filter(has_numbered_channel, _with_channels(module)):
+        channel = each.attribute("channel_id")
+        if channel not in chosen:
+            chosen[channel] = fresh("")
+        each.attributes = tuple(
+            (key, chosen[channel] if key == "channel_id" else value)
+            for key, value in each.attributes
+        )
+
+
+def _with_channels(module: Module) -> list[Instruction]:
+    return [each for each in module.instructions() if ", channel_id=" in each.label]

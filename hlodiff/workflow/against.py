@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from hlodiff.capture.jobs import capture
-from hlodiff.capture.servers import Setting, Workers, start_workers
+from hlodiff.capture.workers import Workers, start_workers
 from hlodiff.config.load import Config
 from hlodiff.config.project import Project
 from hlodiff.errors import HlodiffError
@@ -76,9 +76,9 @@ def check_against(
             if subject.name in before:
                 with suppress(HlodiffError):  # its own job reports this
                     olds.append(old_config(subject))
-        setting = Setting({}, {"work": str(top), "old": str(tree), "packages": packages})
+        trees = {"work": str(top), "old": str(tree), "packages": packages}
         with (
-            start_workers(olds, options.jobs, setting) as old_workers,
+            start_workers(olds, options.jobs, revision=trees) as old_workers,
             start_workers(selection.configs(), options.jobs) as workers,
         ):
 

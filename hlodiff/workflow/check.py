@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from hlodiff.baseline import DamagedError
-from hlodiff.capture.servers import Workers
+from hlodiff.capture.workers import Workers
 from hlodiff.errors import HlodiffError
 from hlodiff.files import shown
 from hlodiff.workflow.examine import Options, by_name, compare, examine, prepare_while_waiting

@@ -8,7 +8,7 @@ from math import prod
 from typing import TypeVar
 
 from hlodiff.capture.jobs import Capture, capture
-from hlodiff.capture.servers import Workers
+from hlodiff.capture.workers import Workers
 from hlodiff.config.load import Config
 from hlodiff.diff.compare import Differ
 from hlodiff.diff.findings import Finding

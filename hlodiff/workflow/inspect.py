@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hlodiff.capture.jobs import capture
-from hlodiff.capture.servers import start_workers
+from hlodiff.capture.workers import start_workers
 from hlodiff.config.project import Project
 from hlodiff.errors import HlodiffError
 from hlodiff.hlo.printer import print_module

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from hlodiff.capture.servers import Workers
+from hlodiff.capture.workers import Workers
 from hlodiff.config.project import Project
 from hlodiff.errors import HlodiffError
 from hlodiff.files import shown

@@ -9,7 +9,7 @@ from typing import Any
 
 from hlodiff.baseline import Baseline, DamagedError, content_digest, parse_baseline, render_baseline
 from hlodiff.capture.jobs import capture
-from hlodiff.capture.servers import Setting, Workers, start_workers
+from hlodiff.capture.workers import Workers, start_workers
 from hlodiff.diff.compare import Differ
 from hlodiff.errors import HlodiffError
 from hlodiff.files import shown, write_text
@@ -165,7 +165,7 @@ def _printed(program: Program, stage: Stage, differ: Differ | None) -> str:
             f"XLA's {stage} module was cut off. Is the temporary folder's disk full?"
         )
     if differ and stage in differ.stages:
-        differ.at(stage).carry_names()
+        differ.at(stage).carry_over()
     else:
         rename(module)
     return print_module(module)
@@ -181,9 +181,7 @@ def _unstable(selection: Selection, drafts: dict[str, Draft], options: Options) 
     if not subjects:
         return []
     with ExitStack() as stack:
-        settings = [
-            Setting({"PYTHONHASHSEED": str(seed)}) for seed in random.sample(range(1, 2**32), 2)
-        ]
+        settings = [{"PYTHONHASHSEED": str(seed)} for seed in random.sample(range(1, 2**32), 2)]
         configs = [subject.config for subject in subjects]
         pools = [
             stack.enter_context(start_workers(configs, options.jobs, each)) for each in settings

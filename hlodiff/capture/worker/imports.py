@@ -46,12 +46,12 @@ class Gate:
         self.on_open: Callable[[], None] = lambda: None
 
     def preload(self) -> None:
-        before = _jax_environment()
         with suppress(Exception):  # the job meets the same error, and reports it
             importlib.import_module(".capture", __package__)
-            names = [name for name in sys.modules if name.partition(".")[0] == "jax"]
-            self.hidden = {name: sys.modules.pop(name) for name in names}
-        self.environment = before | _jax_environment()
+            importlib.import_module("jaxlib.mlir.dialects.mhlo")  # JAX waits for the first lowering
+        names = [name for name in sys.modules if name.partition(".")[0] == "jax"]
+        hidden = {name: sys.modules.pop(name) for name in names}
+        self.hidden, self.environment = hidden if "jax" in hidden else {}, _jax_environment()
 
     def when_open(self, action: Callable[[], None]) -> None:
         self.on_open = action

@@ -143,7 +143,7 @@ def _own_traceback(error: BaseException) -> str:
         report.stack[:] = [
             frame
             for frame in report.stack
-            if not frame.filename.startswith((ours, "<frozen importlib"))
+            if not frame.filename.startswith((ours, "<frozen importlib", importlib.__file__))
         ]
         report = report.__cause__ or report.__context__
     return "".join(first.format()).rstrip()

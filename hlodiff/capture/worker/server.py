@@ -7,6 +7,7 @@ no job can see what another did.
 
 import gc
 import importlib
+import json
 import os
 import random
 import resource
@@ -17,6 +18,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, NoReturn
 
 from . import imports, job
@@ -27,18 +29,30 @@ _RARE_COLLECTIONS = 200_000  # allocations; importing and tracing make few cycle
 def run(plan: dict[str, Any]) -> NoReturn:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     gc.set_threshold(_RARE_COLLECTIONS)
-    lifeline = os.dup(0)
+    lifeline = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     gate = imports.prepare(plan)
-    os.close(plan["imported"])
-    lanes = {lane["fd"]: lane for lane in plan["lanes"]}
+    lanes: dict[int, dict[str, Any]] = {}
+    with suppress(OSError):
+        lifeline.sendall(b"imported")
     while True:
-        for ready in select.select([lifeline, *lanes], [], [])[0]:
-            if ready == lifeline:  # hlodiff is gone, however it ended
-                os.killpg(0, signal.SIGKILL)
-            lane = lanes.pop(ready)
-            _fork(lambda lane=lane: _run_lane(lane, gate, closing=list(lanes)))  # type: ignore[misc]
+        for ready in select.select([lifeline.fileno(), *lanes], [], [])[0]:
+            if ready not in lanes:
+                lanes |= _receive_lane(lifeline)
+                continue
+            closing = [lifeline.fileno(), *lanes.keys() - {ready}]
+            _fork(partial(_run_lane, ready, lanes.pop(ready), gate, closing))
             os.close(ready)
+
+
+def _receive_lane(lifeline: socket.socket) -> dict[int, dict[str, Any]]:
+    """A lane arrives as its socket, whose first line describes it."""
+    with suppress(OSError):
+        if fds := socket.recv_fds(lifeline, 1, 1)[1]:
+            with open(fds[0], "rb", buffering=0, closefd=False) as lane:
+                return {fds[0]: json.loads(lane.readline())}
+    os.killpg(0, signal.SIGKILL)  # hlodiff is gone, however it ended
+    return {}
 
 
 def _fork(work: Callable[[], object]) -> int:
@@ -56,10 +70,10 @@ def _fork(work: Callable[[], object]) -> int:
         os._exit(1)
 
 
-def _run_lane(lane: dict[str, Any], gate: imports.Gate, closing: list[int]) -> None:
-    for fd in closing:
-        os.close(fd)
-    requests = socket.socket(fileno=lane["fd"])
+def _run_lane(fd: int, lane: dict[str, Any], gate: imports.Gate, closing: list[int]) -> None:
+    for other in closing:
+        os.close(other)
+    requests = socket.socket(fileno=fd)
 
     def serve_with_import() -> None:
         signal.alarm(lane["timeout"])
@@ -129,7 +143,7 @@ def _serve(requests: socket.socket, gate: imports.Gate) -> None:
             if not fds:
                 return
             connection = socket.socket(fileno=fds[0])
-            running[_fork(lambda connection=connection: start(connection))] = connection  # type: ignore[misc]
+            running[_fork(partial(start, connection))] = connection
         for pid in list(running):
             ended, status = os.waitpid(pid, os.WNOHANG)
             if ended:
