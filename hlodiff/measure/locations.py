@@ -90,7 +90,7 @@ class Locator:
 
     def own_location(self, instruction: Instruction) -> Location | None:
         frames = self._stack(instruction)
-        if frames and min(_rank(file) for file, _, _ in frames):
+        if frames and all(_rank(frame[0]) > 0 for frame in frames):
             # JAX cuts a stack at each jit, so the project's frame may be with a loop further out.
             frames += tuple(
                 frame for each in self.enclosing(instruction) for frame in self._stack(each)

@@ -11,9 +11,10 @@ from typing import Any
 from uuid import uuid4
 
 import jax
-from jax._src import compiler
+from jax._src import compiler, lib
 from jax._src.interpreters import pxla
 
+hlo = getattr(lib, "hlo", lib._jax)  # frx keeps it where older versions of JAX did
 jax_compile = pxla.MeshComputation.compile
 
 # It splits work by the host's core count, and nothing else in the CPU pipeline looks at the host.
@@ -92,8 +93,6 @@ def compile_whole(request: Request, **extra: object) -> Optimized:
 
 
 def whole_text(module: Any) -> str:
-    from jax._src.lib import hlo
-
     options = hlo.HloPrintOptions()
     options.print_large_constants, options.print_operand_shape = True, False
     return module.to_string(options)  # type: ignore[no-any-return]

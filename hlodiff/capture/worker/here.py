@@ -62,7 +62,6 @@ class Lowering:
 def _until_scheduled(request: compiler.Request) -> compiler.Optimized:
     """This process cannot be ended as a worker is, but a failing pass ends the compile."""
     try:
-        from jax._src.lib import hlo
         from jax.extend import xla
     except ImportError:  # a fork without the hook
         return compiler.compile_whole(request)
@@ -70,7 +69,7 @@ def _until_scheduled(request: compiler.Request) -> compiler.Optimized:
     found: list[str] = []
 
     def stop(serialized: bytes) -> None:
-        module = hlo.HloModule.from_serialized_hlo_module_proto(serialized)
+        module = compiler.hlo.HloModule.from_serialized_hlo_module_proto(serialized)
         if module.name == name:
             found.append(compiler.whole_text(module))
             raise RuntimeError(_STOP)
