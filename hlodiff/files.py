@@ -1,6 +1,7 @@
 """Bounded reads and atomic writes, whose errors name the file."""
 
 import os
+from io import BytesIO, TextIOWrapper
 from itertools import islice
 from pathlib import Path
 
@@ -21,7 +22,7 @@ def read_text(path: Path, limit: int = MAX_HLO_BYTES) -> str:
             with path.open("rb") as file:  # in pieces, since a pipe has no size to ask for
                 data = b"".join(islice(iter(lambda: file.read(_MIB), b""), limit // _MIB + 1))
             if len(data) <= limit:
-                return data.decode("utf-8-sig").replace("\r\n", "\n")
+                return TextIOWrapper(BytesIO(data), "utf-8-sig").read()
     except OSError as error:
         raise error_at(shown(path), None, f"cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError as error:

@@ -114,6 +114,11 @@ class Program:
         return notes
 
 
+def same_toolchain(old: dict[str, str], new: dict[str, str]) -> bool:
+    """A plugin that only one side needed, for its stage or target, is no other version."""
+    return all(old[name] == new[name] for name in old.keys() & new.keys())
+
+
 def program_of_dump(text: Text) -> Program:
     """A dump is taken as optimized if it is scheduled or has fusions."""
     module = load(text.content, text.source, text.first_line, text.prune)

@@ -62,6 +62,7 @@ BAD = [
     (ENTRY + "args: !!python/object/apply:os.getcwd []", 2, "not supported"),
     (ENTRY + "file: a.hlo", 2, "exactly one of"),
     ("stage: lowered", 1, "exactly one of"),
+    (ENTRY + "stage:\xa0lowered", 2, "no-break space"),
     ("", 1, "expected keys"),
     ("entry: m.f", 1, "expected module:function"),
     ("main: m:f", 1, "module: jit_train_step"),

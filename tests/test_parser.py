@@ -40,6 +40,7 @@ SPELLINGS = {
     "log above": "I0102 compiling {step}\n$ python dump.py\n" + SMALL,
     "log prefix": "I0102 12:00 dump.cc:7] " + SMALL,
     "log below": SMALL + "Finished (3.2 s)\nstep: loss 1.5\n",
+    "from a coloured log": "".join(f"\x1b[32m{line}\x1b[0m\n" for line in SMALL.splitlines()),
     "fenced": f"```\n{SMALL}```\n",
     "no final newline": SMALL.rstrip(),
     "tabs and trailing spaces": SMALL.replace("  ", "\t").replace("\n", "  \n"),

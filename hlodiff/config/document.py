@@ -16,6 +16,7 @@ MAX_NESTING = 32
 MAX_VALUES = 100_000
 SUFFIXES = (".yaml", ".yml")
 
+_MISPLACED_SPACE = re.compile(r"^[ \w-]*+:?\xa0", re.M)
 _TAG = "tag:yaml.org,2002:"
 # YAML 1.1 reads 3e-4 as text, 010 as eight, 1:30 as ninety and 2027-01-02 as a date.
 _NUMBERS = {
@@ -93,6 +94,11 @@ def _merge(base: Any, child: Any) -> Any:
 
 def _read_one(path: Path) -> Document:
     text = read_text(path, MAX_CONFIG_BYTES)
+    if space := _MISPLACED_SPACE.search(text):
+        line = text.count("\n", 0, space.start()) + 1
+        raise error_at(
+            shown(path), line, "holds a no-break space, as pasted text may. Type a plain one."
+        )
     try:
         root = yaml.compose(text, _Loader)
     except yaml.MarkedYAMLError as error:

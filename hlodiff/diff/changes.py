@@ -22,6 +22,7 @@ class Change:
     """Of both sides, the most telling first."""
     adapters: tuple[Node, ...] = ()
     """Those that the new side gained on the way in."""
+    lost_convert: bool = False
     rank: tuple[int, ...] = ()
     """The lower, the more it looks like a cause."""
 
@@ -207,4 +208,11 @@ def _adapter_change(before: Node, after: Node, user: Node, name: str) -> Change:
         text = f"{words(lost)} replaced by {words(gained)}"
     else:
         text = f"{words(gained)} added" if gained else f"{words(lost or old)} removed"
-    return Change("adapter", user, f"{text}, before {name}", instructions, tuple(gained))
+    return Change(
+        "adapter",
+        user,
+        f"{text}, before {name}",
+        instructions,
+        tuple(gained),
+        any(each.opcode == "convert" for each in lost),
+    )

@@ -1,16 +1,16 @@
-"""The verdict, and the order in which the reasons for it are given."""
+"""Gathers the reasons for a difference, and puts them in order."""
 
 from dataclasses import replace
 from functools import cache
 
 from hlodiff.diff import interface
 from hlodiff.diff.findings import Comparison, Cost, Finding, Lead
-from hlodiff.diff.partial import agree_so_far
 from hlodiff.diff.stage import StageDiff
+from hlodiff.diff.verdict import differ, facts_differ, have_facts
 from hlodiff.hlo.graph import Instruction
 from hlodiff.measure.census import NO_WORK
 from hlodiff.measure.selectors import count
-from hlodiff.program import STAGES, Program, Stage
+from hlodiff.program import STAGES, Program, Stage, same_toolchain
 from hlodiff.units import plural
 
 MOST_FINDINGS = 200
@@ -28,28 +28,12 @@ class Differ:
     def __init__(self, old: Program, new: Program, stage: Stage) -> None:
         self.old, self.new, self.stage = old, new, stage
         self.at = cache(lambda stage: StageDiff(old, new, stage))
-        # A raw dump has no facts, so there is nothing to hold the other side's against.
-        self.has_facts = bool(old.facts.toolchain and new.facts.toolchain)
+        self.has_facts = have_facts(old, new)
         self.stages = [each for each in STAGES if each in old.texts and each in new.texts]
         self.stages = self.stages[: self.stages.index(stage) + 1]
 
-    def changed(self) -> bool:
-        """The verdict. Nothing below this method can alter it."""
-        old, new = self.old.module(self.stage), self.new.module(self.stage)
-        if old.partial or new.partial:
-            return not agree_so_far(old, new)
-        return old.digest != new.digest or self._facts_changed()
-
-    def _facts_changed(self) -> bool:
-        a, b = self.old.facts, self.new.facts
-        return self.has_facts and (a.target, a.options, a.interface) != (
-            b.target,
-            b.options,
-            b.interface,
-        )
-
     def compare(self, full: bool = False) -> Comparison:
-        if not self.changed():
+        if not differ(self.old, self.new, self.stage):
             return Comparison(False)
         findings = self._findings()
         notes = self._notes(findings)
@@ -66,16 +50,21 @@ class Differ:
             hunks,
         )
 
+    def _causes(self) -> tuple[StageDiff, list[Lead]]:
+        """From the earliest stage that shows any."""
+        earliest, deciding = self.at(self.stages[0]), self.at(self.stage)
+        outside = facts_differ(self.old, self.new)
+        causes = earliest.causes() if earliest.changed or outside else []
+        if earliest is deciding or causes or outside:
+            return earliest, causes
+        # The lowered program shows that the user wrote none of these.
+        return deciding, [_unblamed(lead) for lead in deciding.causes()]
+
     def _findings(self) -> list[Finding]:
-        deciding, earliest = self.at(self.stage), self.at(self.stages[0])
-        origin = earliest if earliest.changed or self._facts_changed() else deciding
-        causes = origin.causes() if origin.changed or self._facts_changed() else []
-        if not causes and deciding.changed and origin is not deciding and not self._facts_changed():
-            origin, causes = deciding, deciding.causes()
+        deciding = self.at(self.stage)
+        origin, causes = self._causes()
         if origin.stage == "optimized" and origin.changed:
             causes += origin.fusion_settings()
-        if origin is not earliest:  # the lowered program shows that the user wrote none of them
-            causes = [_unblamed(lead) for lead in causes]
         later = deciding.consequences() if deciding.changed and self.stage == "optimized" else []
         first, outside = [], list(interface.lost_aliases(self.old, self.new, self.stage))
         if self.has_facts:
@@ -126,7 +115,7 @@ class Differ:
         if self.has_facts:
             for text in interface.mapping_changes(self.old.facts.settings, self.new.facts.settings):
                 notes.append(f"A JAX setting differs from the baseline's: {text}.")
-            same_tools = self.old.facts.toolchain == self.new.facts.toolchain
+            same_tools = same_toolchain(self.old.facts.toolchain, self.new.facts.toolchain)
             if (
                 len(self.stages) == 2
                 and not self.at("lowered").changed

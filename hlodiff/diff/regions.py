@@ -7,6 +7,7 @@ change that no changed operand explains, and the rest only follow.
 from hlodiff.diff.changes import Change
 from hlodiff.diff.dataflow import PLUMBING, Node
 from hlodiff.hlo.graph import post_order
+from hlodiff.hlo.shapes import dtypes
 
 SELF_CONTAINED = frozenset({"constant", "backend_config", "frozen_argument"})
 """A change of these kinds is a cause in itself, unless its op was rebuilt around it."""
@@ -56,7 +57,28 @@ def regions(changes: list[Change], optimized: bool) -> list[list[Change]]:
         change.rank = doubt, _depth(change.node), _SAME_DEPTH_ORDER.index(change.kind), order
     for region in found:
         region.sort(key=lambda change: change.rank)
-    return sorted(found, key=lambda region: region[0].rank)
+    found.sort(key=lambda region: region[0].rank)
+    return _with_echoes(found) if found and found[0][0].kind == "type" else found
+
+
+def _with_echoes(found: list[list[Change]]) -> list[list[Change]]:
+    """Below a new type, `y.astype(x.dtype)` stops being a cast. That is no second edit."""
+    first, *rest = found
+    below = set(post_order([first[0].node], lambda node: [user for _, user in node.users]))
+    others = []
+    for region in rest:
+        head = region[0]
+        same_turn = head.kind == "type" and _turn(head.node) == _turn(first[0].node)
+        uncast = any(change.lost_convert and change.node is head.node for change in region)
+        if head.node in below and ((same_turn and uncast) or "reads another" in head.text):
+            first += region
+        else:
+            others.append(region)
+    return [first, *others]
+
+
+def _turn(node: Node) -> list[tuple[str, ...]]:
+    return [dtypes(each.shape) for each in (node.partner, node) if each]
 
 
 def _doubt(change: Change, explained: bool, optimized: bool) -> int:

@@ -33,6 +33,7 @@ class _SyntaxError(Exception):
 
 def parse(text: str, source: str = "<text>", first_line: int = 1) -> Module:
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    text = syntax.TERMINAL_COLOR.sub("", text) if "\x1b" in text else text
     try:
         module = _Parser(text).module()
     except _SyntaxError as error:

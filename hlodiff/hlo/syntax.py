@@ -42,6 +42,7 @@ ATTRIBUTE = re.compile(
 )
 FLAT_METADATA = re.compile(rf', metadata=(\{{(?>(?:[^"{{}}]++|{STRING})*)\}})')
 LOOKS_LIKE_HLO = re.compile(r"^[ \t]*+(?:\}|ROOT |ENTRY |%?[\w.\-]++ = |[^\n]*\{[ \t]*+$)", re.M)
+TERMINAL_COLOR = re.compile(r"\x1b\[[\d;]*+[mK]")
 _ITEM_BOUNDARY = re.compile(r'[,"({\[]')
 _STRING = re.compile(STRING)
 

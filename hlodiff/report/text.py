@@ -148,7 +148,8 @@ def _costs(result: Result, style: Style) -> Iterator[str]:
     elif result.costs:
         yield style.paint("  cost: no counted figure moved", dim=True)
     if result.opcodes:
-        yield from style.wrap(f"ops: {phrases.opcode_changes(result)}", 4)
+        unbroken = phrases.opcode_changes(result).replace(" ", "\xa0").replace(",\xa0", ", ")
+        yield from (line.replace("\xa0", " ") for line in style.wrap(f"ops: {unbroken}", 4))
 
 
 def _excerpt(number: int, finding: Finding, style: Style) -> list[str]:

@@ -6,7 +6,14 @@ from hlodiff.baseline import DamagedError
 from hlodiff.capture.workers import Workers
 from hlodiff.errors import HlodiffError
 from hlodiff.files import shown
-from hlodiff.workflow.examine import Options, by_name, compare, examine, prepare_while_waiting
+from hlodiff.workflow.examine import (
+    OTHER_TOOLCHAIN,
+    Options,
+    by_name,
+    compare,
+    examine,
+    prepare_while_waiting,
+)
 from hlodiff.workflow.results import Result, Run, guarded
 from hlodiff.workflow.selection import Orphan, Selection, Subject, command_line
 
@@ -68,9 +75,7 @@ def _advice(selection: Selection, results: tuple[Result, ...], options: Options)
     changed = [result for result in results if result.status == "changed"]
     if not changed:
         return ()
-    new_tools = any(
-        note.startswith("The baseline is from") for each in changed for note in each.notes
-    )
+    new_tools = any(note.startswith(OTHER_TOOLCHAIN) for each in changed for note in each.notes)
     words = "update" + " --recompile" * options.recompile + " --new-toolchain" * new_tools
     names = [result.name for result in changed] if len(changed) <= _MOST_NAMES_IN_ADVICE else []
     return (f"If this is intended: {command_line(selection.project, words, names)}",)

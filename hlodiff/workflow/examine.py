@@ -13,7 +13,7 @@ from hlodiff.config.load import Config
 from hlodiff.diff.compare import Differ
 from hlodiff.diff.findings import Finding
 from hlodiff.errors import HlodiffError
-from hlodiff.program import Program
+from hlodiff.program import Program, same_toolchain
 from hlodiff.rules.evaluate import Evidence, evaluate
 from hlodiff.rules.functions import import_functions
 from hlodiff.targets import tpu_slice
@@ -24,6 +24,7 @@ from hlodiff.workflow.selection import Selection
 
 T = TypeVar("T")
 R = TypeVar("R")
+OTHER_TOOLCHAIN = "The baseline is from"
 _LONGEST_PREPARED = 2 << 20  # characters; a longer module would outlast the wait
 
 
@@ -82,9 +83,9 @@ def compare(
     if captured.reused:
         return result, None
     new = captured.program
-    if old.facts.toolchain and new.facts.toolchain and old.facts.toolchain != new.facts.toolchain:
+    if not same_toolchain(old.facts.toolchain, new.facts.toolchain):
         versions = (
-            f"The baseline is from {describe_toolchain(old.facts.toolchain)}; this is "
+            f"{OTHER_TOOLCHAIN} {describe_toolchain(old.facts.toolchain)}; this is "
             f"{describe_toolchain(new.facts.toolchain)}."
         )
         result = result.with_note(f"{versions} Code generation below HLO is not compared.")

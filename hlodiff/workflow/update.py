@@ -15,7 +15,7 @@ from hlodiff.errors import HlodiffError
 from hlodiff.files import shown, write_text
 from hlodiff.hlo.printer import print_module
 from hlodiff.normalize.names import rename
-from hlodiff.program import Program, Stage
+from hlodiff.program import Program, Stage, same_toolchain
 from hlodiff.workflow.check import orphan_result
 from hlodiff.workflow.examine import (
     Options,
@@ -99,7 +99,8 @@ def _draft(subject: Subject, workers: Workers, options: Options, new_toolchain: 
     if result.broken_rules:
         return Draft(result.with_note("Not recorded, since it breaks its rules."))
     toolchain = program.facts.toolchain
-    if toolchain and toolchains and toolchain not in toolchains and not new_toolchain:
+    accepted = new_toolchain or any(same_toolchain(each, toolchain) for each in toolchains)
+    if toolchains and not accepted:
         return Draft(
             replace(
                 result,
