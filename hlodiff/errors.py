@@ -21,6 +21,8 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     # A dropped last letter or another case is likelier than any other slip.
     if close := [each for each in choices if word.lower() in (each.lower(), each[:-1])] or close:
         return f"Did you mean {' or '.join(map(repr, close[:3]))}?"
+    if longer := [each for each in choices if word[2:] and each.startswith(word)]:
+        return f"Did you mean {' or '.join(map(repr, longer[:3]))}?"
     if not choices:
         return ""
     return f"Known: {', '.join(choices[:20])}{', ...' if len(choices) > 20 else ''}."

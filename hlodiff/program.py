@@ -107,6 +107,10 @@ class Program:
         notes = []
         if "callback" in text and _HOST_CALLBACK.search(text):
             notes.append("the Python body of each host callback")
+        if "CustomSPMDPartitioning" in text:
+            notes.append(
+                "what custom partitioning's `partition` returns; `stage: optimized` sees it"
+            )
         if elided := text.count("{...}"):
             notes.append(f"the values of {elided} large constant(s), which the dump left out")
         if "<mosaic_body>" in text:

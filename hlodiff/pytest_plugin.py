@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,9 @@ import pytest
 if TYPE_CHECKING:
     from hlodiff.capture.workers import Workers
     from hlodiff.workflow.selection import Selection
+
+_SELECTIONS: pytest.StashKey[dict[Path, Selection]] = pytest.StashKey()
+_WORKERS: pytest.StashKey[Workers] = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -25,12 +27,43 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         )
 
 
+def pytest_sessionstart(session: pytest.Session) -> None:
+    config = session.config
+    config.stash[_SELECTIONS] = {}
+    if not (config.getoption("hlodiff") or config.getoption("hlodiff_update")):
+        return
+    from hlodiff.config.project import find_project
+    from hlodiff.errors import HlodiffError
+    from hlodiff.workflow.selection import Selection, select
+
+    folders = config.getoption("hlodiff_configs"), config.getoption("hlodiff_baselines")
+    try:
+        project = find_project(*folders, start=config.invocation_params.dir)
+        everything = select(project)
+    except HlodiffError as error:
+        raise pytest.UsageError(f"hlodiff: {error}") from None
+    config.stash[_SELECTIONS] = {
+        **{each.files[0]: Selection(project, [each], []) for each in everything.subjects},
+        **{
+            project.baseline_path(each.name): Selection(project, [], [each])
+            for each in everything.orphans
+        },
+    }
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> ConfigFile | None:
+    """A config that is named on the command line."""
+    if parent.session.isinitpath(file_path) and file_path in parent.config.stash[_SELECTIONS]:
+        return ConfigFile.from_parent(parent, path=file_path)
+    return None
+
+
 @pytest.hookimpl(tryfirst=True)  # before -k deselects
-def pytest_collection_modifyitems(
-    session: pytest.Session, config: pytest.Config, items: list[pytest.Item]
-) -> None:
-    if config.getoption("hlodiff") or config.getoption("hlodiff_update"):
-        items += session.genitems(Configs.from_parent(session, name="hlodiff", nodeid="hlodiff"))
+def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
+    """Otherwise all of them, wherever `testpaths` points."""
+    if not any(isinstance(item, ConfigTest) for item in items):
+        for path in session.config.stash[_SELECTIONS]:
+            items += session.genitems(ConfigFile.from_parent(session, path=path))
 
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:
@@ -40,50 +73,19 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
             terminalreporter.write_line(text)
 
 
-class Configs(pytest.Collector):
+class ConfigFile(pytest.File):
     def collect(self) -> Iterator[ConfigTest]:
-        from hlodiff.config.project import find_project
-        from hlodiff.errors import HlodiffError
-        from hlodiff.workflow.selection import Selection, select
-
-        option = self.config.getoption
-        try:
-            project = find_project(
-                option("hlodiff_configs"),
-                option("hlodiff_baselines"),
-                self.config.invocation_params.dir,
-            )
-            selection = select(project)
-        except HlodiffError as error:
-            raise self.CollectError(str(error)) from None
+        selection = self.config.stash[_SELECTIONS][self.path]
         for subject in selection.subjects:
-            yield ConfigTest.from_parent(
-                self, name=subject.name, selection=Selection(project, [subject], [])
-            )
-        for orphan in selection.orphans:
-            yield ConfigTest.from_parent(
-                self, name=f"{orphan.name} (orphan)", selection=Selection(project, [], [orphan])
-            )
-
-    @cached_property
-    def workers(self) -> Workers:
-        """One import of JAX serves all the tests that this process runs."""
-        from hlodiff.capture.workers import default_jobs, start_workers
-
-        tests = [item for item in self.session.items if isinstance(item, ConfigTest)]
-        stack = ExitStack()
-        self.config.add_cleanup(stack.close)
-        return stack.enter_context(
-            start_workers(
-                [each for test in tests for each in test.selection.configs()], default_jobs()
-            )
-        )
+            yield ConfigTest.from_parent(self, name=subject.name)
+        for _ in selection.orphans:
+            yield ConfigTest.from_parent(self, name="orphan")
 
 
 class ConfigTest(pytest.Item):
-    def __init__(self, *, selection: Selection, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.selection = selection
+    @property
+    def selection(self) -> Selection:
+        return self.config.stash[_SELECTIONS][self.path]
 
     def runtest(self) -> None:
         from hlodiff.report import phrases, text
@@ -91,9 +93,8 @@ class ConfigTest(pytest.Item):
         from hlodiff.workflow.examine import Options
         from hlodiff.workflow.update import update
 
-        assert isinstance(self.parent, Configs)
         command = update if self.config.getoption("hlodiff_update") else check
-        run = command(self.selection, self.parent.workers, Options())
+        run = command(self.selection, self._workers(), Options())
         if run.exit_status:
             pytest.fail(text.render(run), pytrace=False)
         for result in run.results:
@@ -103,5 +104,18 @@ class ConfigTest(pytest.Item):
                 )
 
     def reportinfo(self) -> tuple[Path, int, str]:
-        files = [subject.files[0] for subject in self.selection.subjects]
-        return files[0] if files else self.selection.project.baselines, 0, f"hlodiff: {self.name}"
+        return self.path, 0, f"hlodiff: {self.name}"
+
+    def _workers(self) -> Workers:
+        """One import of JAX serves all the tests that this process runs."""
+        from hlodiff.capture.workers import default_jobs, start_workers
+
+        if _WORKERS not in self.config.stash:
+            tests = [item for item in self.session.items if isinstance(item, ConfigTest)]
+            configs = [each for test in tests for each in test.selection.configs()]
+            stack = ExitStack()
+            self.config.add_cleanup(stack.close)
+            self.config.stash[_WORKERS] = stack.enter_context(
+                start_workers(configs, default_jobs())
+            )
+        return self.config.stash[_WORKERS]

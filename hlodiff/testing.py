@@ -5,7 +5,8 @@ misspelt rule raises HlodiffError, so that `pytest.raises(AssertionError)` canno
 """
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from hlodiff.api import explain
@@ -32,11 +33,11 @@ Function = Callable[..., Any]
 
 
 def assert_fusion_ready(
-    fn: Function, *args: Any, reduces: int = 0, allow: Iterable[str] = ()
+    fn: Function, *args: Any, reduces: int = 0, allow: Sequence[str] = ()
 ) -> None:
     """The lowered body is element-wise, plus exactly `reduces` reduces. Never compiles."""
     __tracebackhide__ = True
-    assert_rules([{"fusion_ready": {"reduces": reduces, "allow": list(allow)}}], fn, *args)
+    assert_rules([{"fusion_ready": {"reduces": reduces, "allow": allow}}], fn, *args)
 
 
 def assert_marker_recognized(routing_key: str, fn: Function, *args: Any) -> None:
@@ -101,6 +102,11 @@ def assert_rules(
     if result.broken_rules:
         unanswered = any(rule.status == "error" for rule in result.rules)
         raise (HlodiffError if unanswered else AssertionError)(explain(result))
+    for each in result.rules:
+        if each.warning or each.status == "skipped":
+            warnings.warn(
+                f"rule {each.rule} {each.status}: {each.warning or each.message}", stacklevel=2
+            )
 
 
 def assert_same_hlo(

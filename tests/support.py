@@ -110,6 +110,7 @@ class Project:
         out, err = process.communicate(timeout=600)
         outcome = Outcome(process.returncode, out, err)
         assert "Traceback" not in err, err
+        assert "a fault in hlodiff" not in out, out
         assert expect in (None, outcome.status), outcome.text
         return outcome
 

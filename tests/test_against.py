@@ -78,6 +78,27 @@ def test_an_installed_copy_is_refused_since_everything_would_pass(repository):
     assert "pip install -e" in repository.run("check", "--against", "main", expect=2).out
 
 
+def test_any_other_way_to_the_new_code_is_refused_and_no_baseline_is_needed(project, tmp_path):
+    project.write("libs/core/single.py", "SCALE = 2.0\n")
+    project.write("scale.txt", "2")
+    project.model("copied", "import single\ndef build(): return lambda x: x * single.SCALE, (X,)")
+    reader = "def build(path): scale = float(open(path).read()); return lambda x: x * scale, (X,)"
+    project.model("absolute", reader, f"args: {{path: {project.root}/scale.txt}}")
+    project.model(
+        "relative", reader, "args: {path: scale.txt}\nbaseline: false\nrules: [{fired: multiply}]"
+    )
+    project.commit()
+    project.edit("libs/core/single.py", "2.0", "3.0")
+    project.write("scale.txt", "3")
+    Project(project.root / "libs/core").copy(tmp_path / "target")
+    results = project.json(
+        "check", "--against", "main", env={"PYTHONPATH": str(tmp_path / "target")}, expect=2
+    ).results
+    assert "is imported from a copy" in results["copied"]["message"]
+    assert "from the working tree" in results["absolute"]["message"]
+    assert results["relative"]["status"] == "changed"
+
+
 def test_an_unknown_revision_a_shallow_clone_and_no_repository(project, tmp_path):
     project.model("step")
     assert "not in a git repository" in project.run("check", "--against", "main", expect=2).err

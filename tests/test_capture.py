@@ -144,6 +144,7 @@ BUILDERS = {
     "lowered": "return jax.jit(jnp.tanh).lower(X)",
     "compiled_already": "low = jax.jit(jnp.tanh).lower(X); low.compile(); return low",
     "partial": "import functools; return functools.partial(jax.jit(jnp.add, donate_argnums=0), X), (X,)",
+    "method": "M = type('M', (), {'f': jax.jit(lambda self, x: -x, static_argnums=0)}); return M().f, (X,)",
     "abstract_mesh": "return jnp.tanh, (array(8, sharding=NamedSharding(jax.sharding.AbstractMesh((1,), ('a',)), P('a'))),)",
     "no_arguments": "return lambda: jnp.ones(3), ()",
     "ordered_effect": "return lambda x: (jax.debug.print('{}', x, ordered=True), x)[1], (X,)",

@@ -138,5 +138,5 @@ def test_adverse_input_ends_within_a_cap_on_time_and_memory(project, name):
     project.write("b.hlo", module("ROOT x = f32[] constant(1)"))
     outcome = project.run("diff", "b.hlo", "a.hlo", preexec_fn=cap)
     assert outcome.status in (1, 2)
-    assert "out of memory" not in outcome.err
+    assert "out of memory" not in outcome.text
     assert name != "too large" or "larger than the limit of 1024 MiB" in outcome.out

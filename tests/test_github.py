@@ -95,6 +95,9 @@ def test_one_failed_config_means_no_commit(checkout):
     start = checkout.git("rev-parse", "HEAD")
     assert act(checkout, command="update").returncode == 1
     assert checkout.git("rev-parse", "HEAD") == checkout.origin.git("rev-parse", "main") == start
+    checkout.git("checkout", "configs")
+    assert act(checkout, command="update").returncode == 0  # also what the first run had written
+    assert checkout.git("status", "--porcelain") == ""
 
 
 @pytest.mark.parametrize("how", ["forward", "back"])

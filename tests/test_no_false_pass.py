@@ -23,6 +23,11 @@ SOURCES = [
 ]  # fmt: skip
 
 
+def is_among_operands(before):
+    opened = re.search(r" = .*? [a-z][\w-]*(\(.*)", before)
+    return opened and all(itertools.accumulate((each == "(") - (each == ")") for each in opened[1]))
+
+
 def is_documented_as_ignored(before, token, after):
     """docs/compared.md's list, judged from the text alone."""
     line = before + token + after
@@ -36,7 +41,7 @@ def is_documented_as_ignored(before, token, after):
             last_key in ("metadata", "origin", "channel_id") or "fingerprint_before_lhs" in before[-40:] + token,
             re.fullmatch(r"\s*(ROOT |ENTRY |HloModule )?%?", before),  # a name that nothing refers to
             line.rstrip().endswith("{") and " = " not in line,  # a signature
-            " = " in before and re.search(r"[\w-]\((?:(?!\), ).)*$", before) and re.match(r"[^%]*?[\]})] %?\w", token + after) and not last_key,  # an operand's shape
+            is_among_operands(before) and re.match(r"[^%]*?[\]})] %?\w", token + after),  # an operand's shape
             re.search(r"""(\\"|['"])\w*$""", before) and re.search(r"sdy|mesh", line),  # a mesh axis
             last_key == "backend_config" and token == "." and before.endswith("0"),
         ]

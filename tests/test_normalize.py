@@ -64,6 +64,11 @@ DIFFERENT = {
         op('backend_config={f = "/a/b/k.so"}'),
         op('backend_config={f = "/a/b/j.so"}'),
     ),
+    "arithmetic": (op('backend_config={e = "x /2/0.5"}'), op('backend_config={e = "x /3/0.5"}')),
+    "an address of the user's": (
+        op('backend_config="at 0x100000"'),
+        op('backend_config="at 0x200000"'),
+    ),
     "base64": (op('backend_config="/ab/cd/ef"'), op('backend_config="/ab/ce/ef"')),
     "a number that is no address": tuple(
         op(f'custom_call_target="f", backend_config="{n}"') for n in (1, 2)

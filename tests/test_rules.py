@@ -55,6 +55,7 @@ CASES = {
     "switch_at_zero": (("", "rules: [{fired: fused_add, unless_env: KILL}]\nenv: {KILL: 0}"), "failed", ""),
     "other_platform": (("", "rules: [{fired: fused_add, when: {platform: gpu}}]"), "skipped", "this is cpu"),
     "other_jax": (("", "rules: [{fired: fused_add, when: {jax: '<0.5'}}]"), "skipped", "jax <0.5"),
+    "same_slice": (("", "stage: lowered\ntarget: {platform: tpu, topology: 'v6e:2x2'}\nrules: [{fired: dot, when: {topology: v6e-4}}]"), "failed", ""),
     "this_target": (("", "rules: [{fired: fused_add, when: {platform: cpu, devices: 1, jax: '>=0.10'}}]"), "failed", ""),
     "unanswerable": (("", "stage: lowered\nrules: [{marker: a, when: {platform: cpu}}]"), "error", "cannot answer"),
     "quantize": (example("shared_quantize"), "passed", ""),

@@ -81,6 +81,28 @@ def test_a_pallas_kernel_is_compared_by_its_decoded_body(project, tmp_path):
     assert "TUzv" not in output
 
 
+TRITON = """
+from jax.experimental import pallas as pl
+from jax.experimental.pallas import triton
+def double(x, out): out[...] = x[...] * 2
+def build(): return pl.pallas_call(double, out_shape=array(128), compiler_params=triton.CompilerParams()), (array(128),)
+"""
+
+
+@pytest.mark.skipif(not HAS_CUDA_PLUGIN, reason="needs the cuda extra")
+def test_a_gpu_kernel_is_compared_by_its_decoded_body_too(project):
+    project.model("kernel", TRITON, f"stage: lowered\ntarget: {TARGETS['gpu'][0]}")
+    project.run("update", expect=0)
+    project.model(
+        "kernel",
+        "\n" + TRITON.replace("double", "twice"),
+        f"stage: lowered\ntarget: {TARGETS['gpu'][0]}",
+    )
+    project.run("check", "--recompile", expect=0)
+    project.edit("kernel.py", "* 2", "* 3")
+    assert "3.000000e+00" in project.run("check", expect=1).out
+
+
 def test_a_body_that_does_not_decode_is_compared_as_bytes(project):
     source = """
     def build():

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import jax
 import jax.numpy as jnp
 import pytest
@@ -95,6 +97,19 @@ def test_rules_as_a_config_writes_them():
         AssertionError, match=r"(?s)no argument is donated.*found 32.0 KiB.*'mine' did not fire"
     ):
         assert_rules(rules, jnp.sin, X, counters=counters)
+
+
+def test_a_pass_that_says_little_is_a_warning():
+    with pytest.warns(UserWarning, match="Did you mean 'TopK'"):
+        assert_rules(
+            [{"count": {"of": {"target": "Topk"}, "max": 0}}], lambda x: lax.top_k(x, 2), X
+        )
+
+
+def test_from_several_threads():
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda _: custom_fusion_names(lambda x: x @ x, X), range(8)))
+    assert found == [["ynn_fusion"]] * 8
 
 
 def test_same_hlo():

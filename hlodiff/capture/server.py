@@ -132,7 +132,7 @@ def _environment(interpreter: Interpreter) -> dict[str, str]:
     if env.get("PYTHONPATH"):  # workers start in the project root
         folders = env["PYTHONPATH"].split(os.pathsep)
         env["PYTHONPATH"] = os.pathsep.join(str(Path(each).absolute()) for each in folders)
-    env |= _LEVELLED | dict(interpreter.env)
+    env |= _LEVELLED | {"PWD": str(interpreter.root)} | dict(interpreter.env)
     if "NPY_DISABLE_CPU_FEATURES" in env:  # NumPy refuses both at once
         del env["NPY_ENABLE_CPU_FEATURES"]
     return env

@@ -1,6 +1,8 @@
 """A config that has been read and checked."""
 
 import json
+import os
+import shlex
 import shutil
 import sys
 from dataclasses import dataclass
@@ -11,9 +13,9 @@ from hlodiff.config.document import Document, read_document
 from hlodiff.config.project import Project
 from hlodiff.config.schema import ConfigFile
 from hlodiff.errors import HlodiffError, suggestion
-from hlodiff.rules.resolve import REFERENCE, Rule, resolve_rules, unanswerable
+from hlodiff.rules.resolve import REFERENCE, Rule, as_list, resolve_rules, unanswerable
 from hlodiff.rules.schema import RuleBook
-from hlodiff.targets import check_target
+from hlodiff.targets import check_target, is_path
 from hlodiff.validation import InvalidError, validate
 
 _SOURCES = ("entry", "main", "file")
@@ -89,7 +91,14 @@ def load_config(project: Project, name: str, path: Path) -> Config:
             )
     except InvalidError as error:
         raise document.error(error.path, str(error)) from None
-    return Config(name, settings, rules, document, project)
+    config = Config(name, settings, rules, document, project)
+    for rule in rules:
+        for spec in filter(is_path, as_list(rule.when and rule.when.spec)):
+            if not any(os.path.isfile(folder / spec) for folder in config.folders):  # noqa: PTH113
+                raise document.error(
+                    rule.path, f"when.spec: {spec!r} does not exist, so nothing could match."
+                )
+    return config
 
 
 def _check_source(settings: ConfigFile) -> None:
@@ -121,6 +130,10 @@ def _check_source(settings: ConfigFile) -> None:
             raise InvalidError(
                 ("xla_flags", index), f"a flag starts with --. Did you mean --{flag.lstrip('-')}?"
             )
+        try:
+            shlex.split(flag)
+        except ValueError:
+            raise InvalidError(("xla_flags", index), "has a quote that is not closed.") from None
     for key, item in settings.env.items():
         if not key or "=" in key or "\0" in f"{key}{item}":
             raise InvalidError(("env", key), "is not a valid environment variable.")

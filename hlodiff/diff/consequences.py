@@ -51,7 +51,9 @@ def collectives(old: Census, new: Census, flow: Dataflow, locator: Locator) -> I
                 if more
                 else f"{kind} resized"
             )
-            summary = f"{what}: {format_size(sizes[0])} → {format_size(sizes[1])} in all"
+            was, now = map(format_size, sizes)
+            growth = f"{was} → {now}" if was != now else f"{sizes[1] - sizes[0]:+,} B of {was}"
+            summary = f"{what}: {growth} in all"
             extra = _surplus(after, before, unpaired) if more >= 0 else []
             if extra and not extra[0].shape.startswith("("):
                 summary += f"; the largest new one is {without_layout(extra[0].shape)}"

@@ -45,6 +45,8 @@ def recomputation(changes: Changes, locator: Locator, stage: str) -> list[Lead]:
     )
     if checkpoint := next((locator.locate(node.instruction) for node in barriers), None):
         details = (f"Checkpointed at {checkpoint}: {checkpoint.text}", *details)
+    elif loop := next(map(locator.locate, locator.enclosing(nodes[0].instruction)), None):
+        details = (f"Inside {loop}: {loop.text}", *details)
     finding = Finding(
         "recomputation",
         f"{plural(abs(more), 'matmul')} {what}: {example}",

@@ -83,6 +83,8 @@ def _turn(node: Node) -> list[tuple[str, ...]]:
 
 def _doubt(change: Change, explained: bool, optimized: bool) -> int:
     node, kind = change.node, change.kind
+    if node.opcode == "shard_map edge" and kind == "sharding":
+        return 1  # JAX also adds edges of its own, for what the backward pass needs
     if node.opcode == "parameter" or kind in ("constant", "sharding", "frozen_argument"):
         return 0
     if node.opcode in PLUMBING or (kind in _INHERITED and (explained or node.context.applied)):

@@ -14,6 +14,7 @@ from hlodiff.diff.dataflow import Dataflow, match_dataflows
 from hlodiff.diff.findings import Finding, Hunk, Lead, Row
 from hlodiff.diff.interface import kernel_rows, mapping_changes
 from hlodiff.diff.lines import diff_lines
+from hlodiff.diff.loops import changed_loops
 from hlodiff.diff.wording import attribute_changes, shape_change
 from hlodiff.hlo.graph import Instruction, post_order
 from hlodiff.hlo.printer import print_instruction
@@ -59,7 +60,11 @@ class StageDiff:
 
     def causes(self) -> list[Lead]:
         changes = Changes(*self.flows, self.programs[1])
-        return [self._with_kernel(lead) for lead in find_causes(changes, self.locator, self.stage)]
+        leads = [self._with_kernel(lead) for lead in find_causes(changes, self.locator, self.stage)]
+        if leads and leads[0].finding.kind == "ops":
+            old, new = (program.census(self.stage) for program in self.programs)
+            leads[:0] = changed_loops(old, new, leads[0], self.locator, self.stage)
+        return leads
 
     def consequences(self) -> list[Lead]:
         old, new = (program.census(self.stage) for program in self.programs)

@@ -6,10 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import takewhile
+from operator import eq
 
 from hlodiff.hlo.graph import Attributes
 from hlodiff.hlo.shapes import bit_width, dtypes, without_layout
 
+_LONGEST_VALUE = 120
 _SIGNIFICAND_BITS = {"f16": 11, "bf16": 8, "f32": 24}
 _SMALL_FLOAT = re.compile(r"f\de\dm(\d)\w*")
 _NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?(?:e[+-]?\d+)?(?![\w.])")
@@ -79,8 +82,20 @@ def attribute_changes(
                 ("backend_config", f"backend config {each}") for each in _json_changes(a, b)
             ]
         elif not (key == "frontend_attributes" and changes and "xla.sdy" in a + b):
-            changes.append(("attribute", f"{key} {a} → {b}"))
+            changes.append(("attribute", f"{key} {_differing(a, b)}"))
     return changes
+
+
+def _differing(old: str, new: str) -> str:
+    """Of long values, only the part around their first difference."""
+    if max(len(old), len(new)) <= _LONGEST_VALUE or "sha256:" in old:
+        return f"{old} → {new}"
+    same = sum(takewhile(bool, map(eq, old, new)))
+    start = max(0, same - _LONGEST_VALUE // 4)
+    end = start + _LONGEST_VALUE // 2
+    return " → ".join(
+        f"{'…' * bool(start)}{each[start:end]}{'…' * bool(each[end:])}" for each in (old, new)
+    )
 
 
 def sharding_text(attributes: Attributes, axis_names: Sequence[str]) -> str:
@@ -107,7 +122,7 @@ def _json_changes(old: str, new: str) -> list[str]:
     try:
         before, after = (json.loads("{}" if text == "none" else text) for text in (old, new))
     except (ValueError, RecursionError):
-        return [f"{old} → {new}"]
+        return [_differing(old, new)]
     changes = []
     for levels in DeepDiff(before, after, view="tree", threshold_to_diff_deeper=0).values():
         for level in levels:

@@ -13,9 +13,11 @@ _IGNORED_FRONTEND_ATTRIBUTES = ("fingerprint_before_lhs=",)
 _TARGETS_CONFIGURED_BY_ADDRESS = re.compile(
     r'"(CustomSPMDPartitioning|InspectSharding|xla_python_[cg]pu_callback)"'
 )
-_ADDRESS = re.compile(r"(?<= at 0x)[0-9a-f]{6,}")
-# Only a path to a file with an extension, since base64 has slashes but no dots.
-_FOLDERS = re.compile(r"""(?<=["'(=\s])(?:/[\w.@+~ -]++){1,64}/(?=[\w-]++\.\w)""")
+_ADDRESS = re.compile(r"(?<= at 0x)[0-9a-f]{9,}(?=>)")  # as in a Python repr
+# Only a whole path to a file with an extension, since base64 and arithmetic have slashes too.
+_FOLDERS = re.compile(
+    r"""(?:(?<=["'])|(?<= at ))(?:/[\w.@+~ -]++){1,64}/(?=[\w.-]+\.[A-Za-z]\w*+[\\"':])"""
+)
 _STRING_OR_SPACE = re.compile(rf"({STRING})|(?:\s|/\*[^*]*+\*/)+")
 _SHARDY_AXIS = re.compile(r'"((?:[^"\\]|\\[0-9A-F]{2})*)"')
 _QUOTED_SHARDY_AXIS = re.compile(r'\\"((?:[^"\\]|\\[^"])*)\\"')

@@ -8,7 +8,7 @@ from hlodiff.diff.findings import Row
 Piece = tuple[str, bool]
 """Some text, and whether it changed."""
 
-_TOKEN = re.compile(r"[\w.%+-]+|.", re.S)
+_TOKEN = re.compile(r"[\w.%+-]{1,40}|.", re.S)
 _KEPT_START = 24
 
 

@@ -17,6 +17,7 @@ from hlodiff.normalize import load
 from hlodiff.normalize.names import rename
 from hlodiff.program import Program
 from hlodiff.rules.resolve import Rule, as_list, unanswerable
+from hlodiff.targets import tpu_slice
 from hlodiff.units import format_size, plural
 
 _COMPOSITE_NAME = re.compile(r'composite\.name="([^"]*)"')
@@ -79,7 +80,8 @@ def _stands_down(rule: Rule, evidence: Evidence) -> str:
         return f"{rule.unless_env} is set"
     for key in ("platform", "spec", "topology", "devices"):
         wanted, actual = as_list(getattr(rule.when, key, None)), evidence.target.get(key)
-        if wanted and actual not in wanted:
+        same = (lambda name: name and tpu_slice(name)["name"]) if key == "topology" else str
+        if wanted and same(actual) not in map(same, wanted):
             return (
                 f"it is for {key} {' or '.join(map(str, wanted))}, and this is "
                 f"{actual or 'another target'}"
@@ -136,9 +138,9 @@ def _matches(rule: Rule, program: Program) -> tuple[list[Occurrence], str]:
 
 def _fired(rule: Rule, evidence: Evidence) -> RuleResult:
     found, warning = _matches(rule, evidence.program)
-    if any(each.opcode == "fusion" for each, _ in found):
+    if rule.selector.op == "fusion":
         held = evidence.program.census(evidence.program.stage).fused_opcodes
-        found = [hit for hit in found if hit[0].routing_key or hit[0] not in held or held[hit[0]]]
+        found = [hit for hit in found if hit[0].routing_key or held[hit[0]]]
     message = (
         f"fired {plural(count(found), 'time')}." if found else f"fusion {rule.name!r} did not fire."
     )
@@ -250,7 +252,12 @@ def _python(rule: Rule, evidence: Evidence) -> RuleResult:
         returned = evidence.functions[rule.name](module)
         if isinstance(returned, bool):
             raise TypeError("return the findings, or none, not a bool")
-        findings = [returned] if isinstance(returned, str | Instruction) else list(returned or ())
+        is_pair = isinstance(returned, tuple) and {type(each) for each in returned} == {
+            str,
+            Instruction,
+        }
+        is_one = is_pair or isinstance(returned, str | Instruction)
+        findings = [returned] if is_one else list(returned or ())
     except (Exception, SystemExit) as error:
         trace = error.__traceback__
         lines = traceback.format_exception(type(error), error, trace and trace.tb_next)

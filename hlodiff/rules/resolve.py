@@ -161,6 +161,10 @@ def as_list(value: object) -> list[Any]:
 
 
 def _check_when(when: When, path: KeyPath) -> None:
+    for key, platform in (("spec", "gpu"), ("topology", "tpu")):
+        other = when.topology if key == "spec" else when.spec
+        if getattr(when, key) and (other or platform not in as_list(when.platform or platform)):
+            raise InvalidError((*path, key), f"only a {platform} has this, so nothing could match.")
     for spec in as_list(when.spec):
         check_spec(spec, (*path, "spec"))
     for topology in as_list(when.topology):

@@ -8,6 +8,7 @@ from hlodiff.targets import Platform
 from hlodiff.validation import Strict
 
 Amount = Annotated[int, Meta(ge=0)]
+Devices = Annotated[int, Meta(ge=1)]
 Size = Amount | str
 
 
@@ -54,7 +55,7 @@ class When(Strict, frozen=True):
     platform: Platform | list[Platform] | None = None
     spec: str | list[str] | None = None
     topology: str | list[str] | None = None
-    devices: int | list[int] | None = None
+    devices: Devices | list[Devices] | None = None
     jax: Annotated[str, Meta(description="A version range, such as '>=0.11,<0.13'")] | None = None
 
 

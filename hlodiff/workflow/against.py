@@ -1,10 +1,12 @@
 """`hlodiff check --against`: one environment, two revisions, no baselines."""
 
+import filecmp
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -19,6 +21,20 @@ from hlodiff.workflow.results import Result, Run, guarded
 from hlodiff.workflow.selection import Subject, is_chosen, select
 
 
+@dataclass(frozen=True)
+class _Past:
+    revision: str
+    subjects: dict[str, Subject]
+    trees: dict[str, Any]
+    """What the old side's workers need, to keep to the old code."""
+
+    def config(self, present: Config) -> Config:
+        """As it was, but in today's environment."""
+        old = self.subjects[present.name].config
+        python = present.settings.python and present.interpreter()
+        return replace(old, settings=msgspec.structs.replace(old.settings, python=python), rules=())
+
+
 def check_against(
     project: Project,
     revision: str,
@@ -26,73 +42,81 @@ def check_against(
     shard: tuple[int, int],
     options: Options,
 ) -> Run:
-    top = git.top_level(project.configs if project.configs.is_dir() else Path.cwd())
-    commit = git.resolve_commit(top, revision)
-    with tempfile.TemporaryDirectory(prefix="hlodiff-", ignore_cleanup_errors=True) as folder:
-        tree = Path(folder).resolve() / top.name
-        git.check_out(top, commit, tree)
-        past = Project(tree / project.configs.relative_to(top), tree)
-        before = {name: Subject(past, name, files) for name, files in past.config_files().items()}
-        packages = [
-            file.parent.name
-            for pattern in ("*", "src/*")
-            for file in tree.glob(f"{pattern}/__init__.py")
-        ]
-        git.link_ignored(top, tree)
-        selection = select(project, patterns, shard, others=before)
-
-        def old_config(subject: Subject) -> Config:
-            old = before[subject.name].config
-            same_python = msgspec.structs.replace(
-                old.settings, python=subject.config.settings.python and subject.config.interpreter()
-            )
-            return replace(old, settings=same_python, rules=())
-
-        def check_one(subject: Subject, old_workers: Workers, workers: Workers) -> Result:
-            config = subject.config
-            if not config.settings.baseline:
-                return examine(config, workers, None)[1]
-            if subject.name not in before:
-                result = examine(config, workers, None)[1]
-                message = f"it is new: {revision} has no such config to compare it with."
-                return (
-                    result
-                    if result.status == "error"
-                    else replace(result, status="missing", message=message)
-                )
-            baseline = None if options.recompile else subject.readable_baseline()
-            try:
-                old = capture(
-                    old_config(subject), old_workers, baseline.program if baseline else None
-                )
-            except HlodiffError as error:
-                raise HlodiffError(f"at {revision}: {str(error).replace(f'{tree}/', '')}") from None
-            captured, result = examine(config, workers, None if options.recompile else old.program)
-            result, _ = compare(result, old.program, captured, options.full)
-            return replace(result, compiled=result.compiled or old.compiled)
-
+    with _checked_out(project, revision) as past:
+        selection = select(project, patterns, shard, others=past.subjects)
         olds = []
-        for subject in selection.subjects:
-            if subject.name in before:
-                with suppress(HlodiffError):  # its own job reports this
-                    olds.append(old_config(subject))
-        trees = {"work": str(top), "old": str(tree), "packages": packages}
+        for config in selection.configs():
+            with suppress(HlodiffError, KeyError):  # its own job reports this
+                olds.append(past.config(config))
         with (
-            start_workers(olds, options.jobs, revision=trees) as old_workers,
+            start_workers(olds, options.jobs, revision=past.trees) as old_workers,
             start_workers(selection.configs(), options.jobs) as workers,
         ):
 
             def check_guarded(subject: Subject) -> Result:
                 return guarded(
                     subject.name,
-                    lambda: check_one(subject, old_workers, workers),
+                    lambda: _check_one(subject, past, old_workers, workers, options),
                     subject.relative_path,
                 )
 
             results = list(options.each("Comparing", check_guarded, selection.longest_first()))
-    gone = sorted(before.keys() - project.config_files().keys()) if shard[0] == 1 else []
+    gone = past.subjects.keys() - project.config_files().keys() if shard[0] == 1 else ()
     message = f"it is gone: {revision} has this config, and the working tree does not."
     results += [
         Result(name, "orphaned", message=message) for name in gone if is_chosen(name, patterns)
     ]
     return Run("check", by_name(results))
+
+
+def _check_one(
+    subject: Subject, past: _Past, old_workers: Workers, workers: Workers, options: Options
+) -> Result:
+    config = subject.config
+    if subject.name not in past.subjects:
+        result = examine(config, workers, None)[1]
+        message = f"it is new: {past.revision} has no such config to compare it with."
+        return (
+            result
+            if result.status == "error"
+            else replace(result, status="missing", message=message)
+        )
+    # A baseline is not needed, but one that was recorded from the old code saves compiling it.
+    baseline = None if options.recompile else subject.readable_baseline()
+    try:
+        old = capture(past.config(config), old_workers, baseline.program if baseline else None)
+    except HlodiffError as error:
+        message = str(error).replace(f"{past.trees['old']}/", "")
+        raise HlodiffError(f"at {past.revision}: {message}") from None
+    captured, result = examine(config, workers, None if options.recompile else old.program)
+    result, _ = compare(result, old.program, captured, options.full)
+    return replace(result, compiled=result.compiled or old.compiled)
+
+
+@contextmanager
+def _checked_out(project: Project, revision: str) -> Iterator[_Past]:
+    top = git.top_level(project.configs if project.configs.is_dir() else Path.cwd())
+    commit = git.resolve_commit(top, revision)
+    with tempfile.TemporaryDirectory(prefix="hlodiff-", ignore_cleanup_errors=True) as folder:
+        tree = Path(folder).resolve() / top.name
+        tree.mkdir()
+        git.check_out(top, commit, tree)
+        old = Project(tree / project.configs.relative_to(top), tree)
+        subjects = {name: Subject(old, name, files) for name, files in old.config_files().items()}
+        sources = [file.relative_to(tree) for file in tree.rglob("*.py") if file.is_file()]
+        trees = {
+            "work": str(top),
+            "old": str(tree),
+            "packages": [
+                each.parent.name
+                for each in sources
+                if each.name == "__init__.py" and each.parts[:-2] in ((), ("src",))
+            ],
+            "edited": [str(each) for each in sources if not _is_same(top / each, tree / each)],
+        }
+        git.link_ignored(top, tree)
+        yield _Past(revision, subjects, trees)
+
+
+def _is_same(present: Path, past: Path) -> bool:
+    return present.is_file() and filecmp.cmp(present, past, shallow=False)

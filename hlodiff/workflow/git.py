@@ -122,12 +122,12 @@ def patch(top: Path, path: Path, text: str | None) -> str:
         return git(Path(folder), "diff", *flags, "--", *sides, allowed=(0, 1))
 
 
-def commit(top: Path, paths: Sequence[Path], message: str) -> bool:
-    """Commits these paths alone, whatever else is staged. False if they have not changed."""
-    tracked = git(top, "ls-files", "-z", "--", *paths).split("\0")
-    paths = [path for path in paths if path.exists() or path.relative_to(top).as_posix() in tracked]
-    if not paths or not git(top, "status", "--porcelain", "--ignored", "--", *paths):
-        return False
+def is_modified(top: Path, path: Path) -> bool:
+    return bool(git(top, "status", "--porcelain", "--ignored", "--untracked-files=all", "--", path))
+
+
+def commit(top: Path, paths: Sequence[Path], message: str) -> None:
+    """Commits these paths alone, whatever else is staged."""
     git(top, "add", "--", *paths)
     git(
         top,
@@ -140,4 +140,3 @@ def commit(top: Path, paths: Sequence[Path], message: str) -> bool:
         *paths,
         stdin=message,
     )
-    return True

@@ -47,23 +47,25 @@ def check_and_commit(
     """All or nothing. A push with a workflow's token starts no CI, so this is the only check."""
     if run.exit_status:
         return replace(run, advice=("Nothing was committed, since a config failed.",))
-    project = selection.project
-    written = [result.name for result in run.results if result.action]
+    project, top = selection.project, _repository(selection.project)
+    # An earlier run may have written some and committed none.
+    names = [
+        each.name for each in run.results if git.is_modified(top, project.baseline_path(each.name))
+    ]
+    if not names:
+        return replace(run, advice=("Nothing to commit.",))
     fresh = [
-        Subject(project, each.name, each.files)
-        for each in selection.subjects
-        if each.name in written
+        Subject(project, each.name, each.files) for each in selection.subjects if each.name in names
     ]
     confirmation = check(Selection(project, fresh, []), workers, replace(options, recompile=True))
     if confirmation.exit_status:
         return replace(
             confirmation, advice=("Nothing was committed: the new baselines do not pass a check.",)
         )
-    subject = (
-        ", ".join(written) if 0 < len(", ".join(written)) <= 40 else plural(len(written), "config")
+    subject = ", ".join(names) if len(", ".join(names)) <= 40 else plural(len(names), "config")
+    git.commit(
+        top,
+        [project.baseline_path(name) for name in names],
+        f"Update HLO baselines: {subject}\n\n{describe(run)}",
     )
-    message = f"Update HLO baselines: {subject}\n\n{describe(run)}"
-    committed = bool(written) and git.commit(
-        _repository(project), [project.baseline_path(name) for name in written], message
-    )
-    return replace(run, advice=("Committed." if committed else "Nothing to commit.",))
+    return replace(run, advice=("Committed.",))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from traceback import format_exception
 from typing import Literal
 
 from hlodiff.diff.findings import Comparison, Cost, Finding, Hunk
@@ -68,9 +69,18 @@ class Run:
         return 0 if all(map(self.passes, self.results)) else 1
 
 
-def guarded(name: str, work: Callable[[], Result], config: str = "") -> Result:
+def failure(name: str, error: Exception, config: str = "") -> Result:
     """One config's failure is its result, and does not stop the others."""
+    message = str(error)
+    if isinstance(error, MemoryError):
+        message = "out of memory. Try a lower -j."
+    elif not isinstance(error, HlodiffError | OSError):
+        message = f"a fault in hlodiff. Please report it:\n{''.join(format_exception(error))}"
+    return Result(name, "error", message=message, config=config)
+
+
+def guarded(name: str, work: Callable[[], Result], config: str = "") -> Result:
     try:
         return replace(work(), config=config)
-    except (HlodiffError, OSError) as error:
-        return Result(name, "error", message=str(error), config=config)
+    except Exception as error:
+        return failure(name, error, config)

@@ -25,7 +25,7 @@ from hlodiff.workflow.examine import (
     examine,
     prepare_while_waiting,
 )
-from hlodiff.workflow.results import Result, Run, guarded
+from hlodiff.workflow.results import Result, Run, failure, guarded
 from hlodiff.workflow.selection import Selection, Subject, command_line, owner_of
 
 Store = Callable[[Path, str | None], None]
@@ -57,8 +57,8 @@ def update(
     def draft_guarded(subject: Subject) -> Draft:
         try:
             draft = _draft(subject, workers, options, new_toolchain)
-        except (HlodiffError, OSError) as error:
-            draft = Draft(Result(subject.name, "error", message=str(error)))
+        except Exception as error:
+            draft = Draft(failure(subject.name, error))
         return replace(draft, result=replace(draft.result, config=subject.relative_path))
 
     def apply(result: Result, text: str | None) -> Result:

@@ -6,16 +6,20 @@ from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NoReturn
+from weakref import WeakKeyDictionary
 
 import jax
+from jax._src import pjit, stages
 from jax._src.interpreters import pxla
 
-from . import CaptureError, Job, compiler, describe, kernels, options, stablehlo, target
+from . import CaptureError, Job, compiler, describe, dump, kernels, options, stablehlo, target
 
 Conclude = Callable[[Callable[[], dict[str, Any]]], NoReturn]
 
 _OLDEST_JAX = (0, 10, 2)
+_NOT_IN_A_SYMBOL = re.compile(r"[^\w.-]")
 _conclude: Conclude
+_donated: WeakKeyDictionary[Any, set[int]] = WeakKeyDictionary()
 _seen: dict[str, Any] = {}
 """The modules that a program has lowered, by name."""
 
@@ -38,7 +42,8 @@ def prepare(job: Job, conclude: Conclude) -> None:
 
 def capture_built(built: object, job: Job) -> dict[str, Any]:
     lowered = describe.lower_built(built)
-    return _capture(lowered._lowering, {}, job, describe.donated_arguments(lowered))
+    _donated[lowered._lowering] = describe.donated_arguments(lowered)
+    return _capture(lowered._lowering, {}, job)
 
 
 def capture_after_exit(job: Job) -> dict[str, Any]:
@@ -50,12 +55,14 @@ def capture_after_exit(job: Job) -> dict[str, Any]:
 
 
 def _watch_program(job: Job) -> None:
-    lower = pxla.lower_sharding_computation
+    lower, resolve, lower_traced = (
+        pxla.lower_sharding_computation,
+        pjit._resolve_and_lower,
+        stages.Traced.lower,
+    )
 
     def lower_for_target(jaxpr: Any, api: str, name: str, *args: Any, **kwargs: Any) -> Any:
-        if re.sub(r"[\W_]", "", job["module"]) in (
-            re.sub(r"[\W_]", "", each) for each in (name, api + name)
-        ):
+        if job["module"] == _NOT_IN_A_SYMBOL.sub("_", f"{api}({name})").rstrip("_"):
             kwargs["lowering_platforms"] = kwargs[
                 "lowering_platforms"
             ] or target.lowering_platforms(job)
@@ -63,6 +70,17 @@ def _watch_program(job: Job) -> None:
         module = describe.module_name(lowering)
         _seen[module] = lowering if module == job["module"] else None
         return lowering
+
+    # A lowering forgets the donated arguments that it does not use. These two still know them.
+    def resolve_and_note(*args: Any, **kwargs: Any) -> Any:
+        lowering = resolve(*args, **kwargs)
+        _donated[lowering] = {at for at, donated in enumerate(kwargs["donated_invars"]) if donated}
+        return lowering
+
+    def lower_and_note(*args: Any, **kwargs: Any) -> Any:
+        lowered = lower_traced(*args, **kwargs)
+        _donated[lowered._lowering] = describe.donated_arguments(lowered)
+        return lowered
 
     def compile_or_stop(lowering: Any, compiler_options: Any = None, **kwargs: Any) -> Any:
         if describe.module_name(lowering) != job["module"]:
@@ -72,12 +90,11 @@ def _watch_program(job: Job) -> None:
         )
 
     pxla.lower_sharding_computation = lower_for_target
+    pjit._resolve_and_lower, stages.Traced.lower = resolve_and_note, lower_and_note
     pxla.MeshComputation.compile = compile_or_stop
 
 
-def _capture(
-    lowering: Any, compile_arguments: dict[str, Any], job: Job, donated: set[int] | None = None
-) -> dict[str, Any]:
+def _capture(lowering: Any, compile_arguments: dict[str, Any], job: Job) -> dict[str, Any]:
     target.verify(lowering, job)
     jax.config.update("jax_enable_compilation_cache", False)
     request = compiler.intercept(lowering, compile_arguments)
@@ -86,7 +103,7 @@ def _capture(
         "toolchain": target.toolchain(job),
         "target": target.facts(job),
         "options": effective,
-        "interface": describe.interface(lowering, request.devices, donated),
+        "interface": describe.interface(lowering, request.devices, _donated.get(lowering, set())),
     }
     text = stablehlo.anonymous_text(request.module)
     given = json.dumps(
@@ -120,6 +137,4 @@ def _capture(
         return result
     request = target.on_real_devices(request, job)
     folder = Path(job["folder"], "dump")
-    return finish(
-        compiler.optimize(request, folder, lambda found: _conclude(lambda: finish(found)))
-    )
+    return finish(dump.optimize(request, folder, lambda found: _conclude(lambda: finish(found))))

@@ -1,12 +1,8 @@
-"""Catches what JAX would hand to XLA, and runs XLA only as far as the optimized module."""
+"""Catches what JAX would hand to XLA, and hands it over with options that repeat."""
 
 import inspect
-import re
 import threading
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -19,9 +15,6 @@ jax_compile = pxla.MeshComputation.compile
 
 # It splits work by the host's core count, and nothing else in the CPU pipeline looks at the host.
 _HOST_DEPENDENT_PASS = "cpu-parallel-task-assigner"
-_ALLOCATION = re.compile(r"^allocation \d+: size (\d+)(.*)", re.M)
-_HOST_MEMORY = "color 5"
-_POLL_SECONDS = 0.003
 
 
 @dataclass(frozen=True)
@@ -89,7 +82,7 @@ def compile_whole(request: Request, **extra: object) -> Optimized:
     sizes = (
         getattr(stats, f"{part}_size_in_bytes") for part in ("argument", "output", "alias", "temp")
     )
-    return Optimized(whole_text(executable.hlo_modules()[0]), _memory(*sizes))
+    return Optimized(whole_text(executable.hlo_modules()[0]), memory_figures(*sizes))
 
 
 def whole_text(module: Any) -> str:
@@ -98,76 +91,10 @@ def whole_text(module: Any) -> str:
     return module.to_string(options)  # type: ignore[no-any-return]
 
 
-def optimize(request: Request, folder: Path, stop: Callable[[Optimized], object]) -> Optimized:
-    """XLA dumps the optimized module before it generates code; `stop` then ends the process.
-
-    Returns only if the compile finishes first, as a tiny one may.
-    """
-    finished = threading.Lock()
-    name = request.module.operation.attributes["sym_name"].value
-
-    def watch() -> None:
-        while not (found := _read_dump(folder, name)):
-            time.sleep(_POLL_SECONDS)
-        with finished:
-            stop(found)
-
-    threading.Thread(target=watch, daemon=True).start()
-    dump = {
-        "xla_dump_to": str(folder),
-        "xla_dump_hlo_as_text": True,
-        "xla_dump_large_constants": True,
-    }
-    whole = None
-    try:
-        try:
-            # Newer versions fold get-tuple-element in dumps, and older ones lack the switch.
-            whole = compile_whole(request, **dump, xla_dump_compact_gte=False)
-        except jax.errors.JaxRuntimeError as error:
-            if "xla_dump_compact_gte" not in str(error):
-                raise
-            whole = compile_whole(request, **dump)
-    except jax.errors.JaxRuntimeError:
-        if not _read_dump(folder, name):  # a fault in code generation must not win a race
-            raise
-    finished.acquire()
-    found = _read_dump(folder, name) or whole
-    assert found
-    return found
+def text_of_proto(serialized: bytes) -> str:
+    return whole_text(hlo.HloModule.from_serialized_hlo_module_proto(serialized))
 
 
-def _read_dump(folder: Path, name: str) -> Optimized | None:
-    """XLA writes the memory report after it has closed both files that we read."""
-    suffix = "-memory-usage-report.txt"
-    reports = folder.glob(f"module_*.{name}.*after_optimizations{suffix}")
-    stem = next(
-        (str(report).removesuffix(suffix) for report in reports if report.stat().st_size), None
-    )
-    if stem is None:
-        return None
-    try:
-        text = Path(f"{stem}.txt").read_text(encoding="utf-8", errors="backslashreplace")
-        buffers = Path(f"{stem}-buffer-assignment.txt").read_text(errors="replace")
-    except OSError:
-        return None
-    if not text.rstrip().endswith("\n}"):
-        return None
-    allocations = [
-        (int(size), kind) for size, kind in _ALLOCATION.findall(buffers) if _HOST_MEMORY not in kind
-    ]
-
-    def total(*marks: str) -> int:
-        return sum(size for size, kind in allocations if all(mark in kind for mark in marks))
-
-    argument, output = ", parameter ", "maybe-live-out"
-    return Optimized(
-        text,
-        _memory(
-            total(argument), total(output), total(argument, output), total("preallocated-temp")
-        ),
-    )
-
-
-def _memory(argument: int, output: int, alias: int, temp: int) -> dict[str, int]:
+def memory_figures(argument: int, output: int, alias: int, temp: int) -> dict[str, int]:
     total = argument + output - alias + temp
     return {"total": total, "temp": temp, "argument": argument, "output": output, "alias": alias}

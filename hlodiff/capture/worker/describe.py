@@ -1,5 +1,6 @@
 """Lowers a function, and reads off the interface that its HLO does not show."""
 
+import inspect
 import re
 from functools import partial
 from hashlib import sha256
@@ -31,11 +32,21 @@ def lower_built(built: Any) -> Any:
 
 
 def lower(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-    if isinstance(function, partial) and hasattr(function.func, "lower"):
-        # Inside another jit, its donation and shardings would be lost.
+    # Inside another jit, a jitted function's donation and shardings would be lost.
+    if isinstance(function, partial) and _lowers_itself(function.func):
         function, args, kwargs = function.func, (*function.args, *args), function.keywords | kwargs
-    lowered = (function if hasattr(function, "lower") else jax.jit(function)).lower(*args, **kwargs)
+    elif inspect.ismethod(function) and _lowers_itself(function.__func__):
+        function, args = function.__func__, (function.__self__, *args)
+    lowered = (function if _lowers_itself(function) else jax.jit(function)).lower(*args, **kwargs)
     return getattr(lowered, "lowered", lowered)
+
+
+def _lowers_itself(function: Any) -> bool:
+    """A wrapper or proxy may show the `lower` of what it wraps, which would leave it out."""
+    own = inspect.getattr_static(function, "lower", None)
+    wrapped = getattr(function, "__dict__", {}).get("__wrapped__")
+    copied = "lower" in getattr(function, "__dict__", {}) and own == getattr(wrapped, "lower", None)
+    return own is not None and not copied and not inspect.ismethod(function)
 
 
 def module_name(lowering: Any) -> str:
@@ -47,7 +58,7 @@ def donated_arguments(lowered: Any) -> set[int]:
     return set(lowered.donate_argnums)
 
 
-def interface(lowering: Any, devices: Any, donated: set[int] | None) -> dict[str, Any]:
+def interface(lowering: Any, devices: Any, donated: set[int]) -> dict[str, Any]:
     given, constants = lowering.compile_args, lowering.const_args
     sharded = len(devices) > 1
     found: dict[str, Any] = {"devices": [device.id for device in devices]} if sharded else {}
@@ -66,7 +77,7 @@ def interface(lowering: Any, devices: Any, donated: set[int] | None) -> dict[str
         )
         is_donated = position < len(lowering._donated_invars) and lowering._donated_invars[position]
         found[f"argument {index}"] = value | ({"donated": True} if is_donated else {})
-    for index in sorted(donated or ()):
+    for index in sorted(donated):
         found.setdefault(f"argument {index}", {"donated": True})
     outputs = zip(
         given["global_out_avals"], given["out_shardings"], given["out_layouts"], strict=True

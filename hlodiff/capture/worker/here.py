@@ -1,6 +1,7 @@
 """Captures a function in this process, for assertions that take closures."""
 
 import itertools
+import threading
 from contextlib import suppress
 from typing import Any
 
@@ -12,6 +13,7 @@ from . import compiler, describe, kernels, options, stablehlo
 # function reads a global that has changed, and leaves the caller's compiled functions alone.
 _trace_epoch = jax.make_user_context(0)
 _epochs = itertools.count(1)
+_one_at_a_time = threading.Lock()  # both the interception and the early stop are global
 _STOP = "hlodiff has the optimized module"
 
 
@@ -46,16 +48,18 @@ class Lowering:
 
     def interface(self) -> tuple[dict[str, Any], dict[str, str], dict[str, str]]:
         """The interface, its names, and the options."""
-        request = compiler.intercept(self.lowering, {})
+        with _one_at_a_time:
+            request = compiler.intercept(self.lowering, {})
         interface = describe.interface(
             self.lowering, request.devices, describe.donated_arguments(self.lowered)
         )
         return interface, describe.names(self.lowering), options.effective(request.options, [])[0]
 
     def optimize(self, with_memory: bool) -> compiler.Optimized:
-        request = compiler.intercept(self.lowering, {})
-        can_stop = not with_memory and request.backend.platform == "cpu"
-        found = _until_scheduled(request) if can_stop else compiler.compile_whole(request)
+        with _one_at_a_time:
+            request = compiler.intercept(self.lowering, {})
+            can_stop = not with_memory and request.backend.platform == "cpu"
+            found = _until_scheduled(request) if can_stop else compiler.compile_whole(request)
         return compiler.Optimized(kernels.replace_bodies(found.text, self.kernels), found.memory)
 
 
@@ -66,12 +70,12 @@ def _until_scheduled(request: compiler.Request) -> compiler.Optimized:
     except ImportError:  # a fork without the hook
         return compiler.compile_whole(request)
     name = request.module.operation.attributes["sym_name"].value
-    found: list[str] = []
+    found: list[bytes] = []
 
     def stop(serialized: bytes) -> None:
         module = compiler.hlo.HloModule.from_serialized_hlo_module_proto(serialized)
         if module.name == name:
-            found.append(compiler.whole_text(module))
+            found.append(serialized)  # printed here, its subnormals would be flushed to 0
             raise RuntimeError(_STOP)
 
     where = {"stage": xla.PipelineStage.POST_SCHEDULER, "platforms": "cpu"}
@@ -81,7 +85,7 @@ def _until_scheduled(request: compiler.Request) -> compiler.Optimized:
     except jax.errors.JaxRuntimeError:
         if not found:
             raise
-        return compiler.Optimized(found[0], {})
+        return compiler.Optimized(compiler.text_of_proto(found[0]), {})
     finally:
         with suppress(RuntimeError):
             xla.clear_hlo_module_transformation("hlodiff", **where)

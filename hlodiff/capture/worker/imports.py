@@ -21,6 +21,7 @@ def prepare(plan: dict[str, Any]) -> "Gate":
     _distrust_stale_bytecode()
     if plan["revision"]:
         revision.redirect_imports(plan["revision"])
+        revision.watch_reads()
     gate = Gate()
     if plan["preload"]:
         gate.preload()

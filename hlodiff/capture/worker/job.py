@@ -33,7 +33,7 @@ def conclude(job: Job, work: Callable[[], dict[str, Any]]) -> NoReturn:
     try:
         result = work()
         if job["revision"]:
-            revision.verify_imports(job["revision"], job["function"].partition(":")[0])
+            revision.verify(job["revision"], job["function"].partition(":")[0])
     except CaptureError as error:
         result = {"error": error.report}
     except BaseException as error:
@@ -118,20 +118,35 @@ def _builder_arguments(builder: Callable[..., object], job: Job) -> dict[str, An
 def _run_main(main: Callable[..., object]) -> None:
     """Calls it as `absl.app.run` would or, if it needs no argument, lets it read `sys.argv`."""
     first = next(iter(inspect.signature(main).parameters.values()), None)
-    if first is None or first.default is not first.empty or first.kind is first.VAR_POSITIONAL:
-        _parse_absl_flags(strict=False)
-        main()
-    else:
-        app = sys.modules.get("absl.app")
-        uses_absl = app is not None and any(
-            value is app for value in getattr(main, "__globals__", {}).values()
-        )
-        main(_parse_absl_flags(strict=uses_absl))
+    takes_argv = first and first.default is first.empty and first.kind is not first.VAR_POSITIONAL
+    app = sys.modules.get("absl.app")
+    uses_app = bool(app) and any(each is app for each in getattr(main, "__globals__", {}).values())
+    argv = _parse_absl_flags(strict=bool(takes_argv and uses_app))
+    main(argv) if takes_argv else main()
 
 
 def _parse_absl_flags(strict: bool) -> list[str]:
-    flags = sys.modules.get("absl.flags")
-    return list(flags.FLAGS(sys.argv, known_only=not strict) if flags else sys.argv)
+    """Libraries import absl too, and its own flags may clash with those of an argparse program."""
+    if "absl.flags" not in sys.modules:
+        return list(sys.argv)
+    flags, app = sys.modules["absl.flags"].FLAGS, sys.modules.get("absl.app")
+    defined = flags.flags_by_module_dict().items()
+    own = {
+        flag.name for module, group in defined if not module.startswith("absl.") for flag in group
+    }
+    given = {each.lstrip("-").partition("=")[0] for each in sys.argv[1:] if each.startswith("-")}
+    if not strict and given.isdisjoint(own | {f"no{name}" for name in own} | {"flagfile"}):
+        flags.mark_as_parsed()
+        return list(sys.argv)
+    if app:
+        run = app.run
+
+        def run_afresh(*args: Any, **kwargs: Any) -> Any:
+            flags.unparse_flags()  # a repeatable flag would otherwise get its values twice
+            return run(*args, **kwargs)
+
+        app.run = run_afresh  # type: ignore[attr-defined]
+    return list(flags(sys.argv, known_only=not strict))
 
 
 def _own_traceback(error: BaseException) -> str:

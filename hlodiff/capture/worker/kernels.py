@@ -18,9 +18,12 @@ _MOSAIC_LOCATIONS = re.compile(
 )
 _GPU_BODY = re.compile(r'(= ")(ML\\EFR(?:[^"\\]++|\\.)*)(?=")')
 _SYMBOL = re.compile(
-    r'(?<=sym_name = ")(?!transform_\d)[^"]*|(?<=^module) @\S+|(?<=tt\.func public @)\w+', re.M
+    r'(?:sym_name = "|^\s*(?:module|[\w.]*func(?: public| private)?) @)([\w$.<>-]+)', re.M
 )
+_SYMBOL_USE = re.compile(r'(?:(?<=sym_name = ")|(?<=@))[\w$.<>-]+')
 _KERNEL_NAME = re.compile(r'(?<=kernel_name = ")[^"]*')
+_GPU_CALL = re.compile(r'^.* = "sha256:.*', re.M)
+_GPU_NAME = re.compile(r'(\b(?:name|kernel_hash) = ")(?:[^"\\]|\\.)*')
 _ESCAPE = re.compile(rb"\\([0-9A-F]{2}|.)")
 
 
@@ -38,7 +41,11 @@ def replace_bodies(text: str, kernels: dict[str, str]) -> str:
     if "tpu_custom_call" in text:
         text = _MOSAIC_BODY.sub(replace, _MOSAIC_LOCATIONS.sub("", text))
         text = _KERNEL_NAME.sub("", text)
-    return _GPU_BODY.sub(replace, text) if "ML\\EFR" in text else text
+    if "ML\\EFR" in text:
+        text = _GPU_CALL.sub(
+            lambda call: _GPU_NAME.sub(r"\1", call[0]), _GPU_BODY.sub(replace, text)
+        )
+    return text
 
 
 def unescape(string: str) -> bytes:
@@ -59,5 +66,7 @@ def _decode(body: str) -> str | None:
         bytecode = unescape(body) if body.startswith("ML\\") else base64.b64decode(body)
         if bytecode.startswith(b"ML\xefR"):
             text = ir.Module.parse(bytecode).operation.get_asm(enable_debug_info=False)
-            return _SYMBOL.sub("", text, count=2).strip()
+            symbols = dict.fromkeys(_SYMBOL.findall(text))
+            numbers = {symbol: f"symbol_{number}" for number, symbol in enumerate(symbols)}
+            return _SYMBOL_USE.sub(lambda use: numbers.get(use[0], use[0]), text).strip()
     return None
