@@ -141,13 +141,13 @@ def test_another_jax_is_a_note_for_check_and_a_refusal_for_update(recorded):
 
 
 def test_if_only_the_lowered_side_moved_check_passes_and_update_refreshes(recorded):
-    recorded.edit("scale.py", "jnp.tanh(x)", "jnp.tanh(x * 1)")
+    recorded.edit("scale.py", "jnp.tanh(x)", "jnp.tanh(jnp.negative(-x))")
     assert recorded.json("check", expect=0).results["scale"]["compiled"]
     assert "refreshed" in recorded.run("update", expect=0).out
     assert not recorded.json("check", expect=0).results["scale"]["compiled"]
-    recorded.edit("scale.py", "x * 1", "x")
+    recorded.edit("scale.py", "jnp.negative(-x)", "x")
     recorded.edit("configs/scale.yaml", "\n", "\nstage: lowered\n")
-    assert "multiply with 1 removed" in recorded.run("check", expect=1).out
+    assert "2 negate removed" in recorded.run("check", expect=1).out
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,7 @@ def edited(tmp_path_factory):
         shutil.copytree(REPO / "configs/models", project.root / name)
         for path in (project.root / name).glob("*.py"):
             path.write_text(path.read_text().replace("from models.", f"from {name}."))
+        smaller = {"resnet": "{channels: [64, 128]}", "decode": "{layers: 2}"}.get(config, "{}")
         builder = {
             "llama_fsdp_tp": "llama:train_step",
             "moe": "moe:train_step",
@@ -70,7 +71,7 @@ def edited(tmp_path_factory):
         }[config]
         project.write(
             f"configs/{name}.yaml",
-            f"extends: {REPO}/configs/{config}.yaml\nentry: {name}.{builder}\nrules: []",
+            f"extends: {REPO}/configs/{config}.yaml\nentry: {name}.{builder}\nrules: []\nargs: {smaller}",
         )
     project.run("update", expect=0)
     shutil.copytree(project.root / "baselines", project.root / "before")

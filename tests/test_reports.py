@@ -186,5 +186,5 @@ def test_a_long_line_is_cut_around_its_change_unless_full(project):
         for each in project.run("diff", "a.hlo", "b.hlo").out.splitlines()
         if each.startswith("  + ")
     ]
-    assert re.fullmatch(r"  \+ ROOT %y = .{,30}….{,90}last=2", line)
+    assert re.fullmatch(r"  \+ %y = .{,30}….{,90}last=2", line)
     assert "0_" * 400 + ", last=2" in project.run("diff", "a.hlo", "b.hlo", "--full").out

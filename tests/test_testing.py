@@ -1,3 +1,4 @@
+import functools
 from concurrent.futures import ThreadPoolExecutor
 
 import jax
@@ -37,7 +38,7 @@ def constrained(x):
         (lambda x: lax.top_k(x, 2), 0, "top_k"),
         (lax.erf, 0, "chlo.erf"),
         (lax.sinh, 0, "chlo.sinh"),
-        (lax.lgamma, 0, "chlo.lgamma"),
+        (lax.square, 0, "chlo.square"),
         (lambda x: lax.atan2(x, x), 0, "atan2"),
         (lambda x: x.max(), 1, "maximum"),
         (lambda x: lax.fori_loop(0, 3, lambda i, v: v + v, x), 0, "while"),
@@ -104,6 +105,17 @@ def test_a_pass_that_says_little_is_a_warning():
         assert_rules(
             [{"count": {"of": {"target": "Topk"}, "max": 0}}], lambda x: lax.top_k(x, 2), X
         )
+
+
+def test_wrappers_keep_both_themselves_and_a_jits_donation():
+    assert_rules([{"donation": True}], jax.pmap(jnp.tanh, donate_argnums=0), jnp.ones((1, 8)))
+    assert_fired(
+        "cosine", jax.jit(jax.grad(lambda x: jax.pmap(jnp.sin)(x).sum())), jnp.ones((1, 8))
+    )
+    with pytest.raises(AssertionError, match="2 → 3"):
+        inner = jax.pmap(jnp.sin)
+        old, new = (functools.wraps(inner)(lambda x, by=by: inner(x) * by) for by in (2, 3))
+        assert_same_hlo(old, jax.jit(new), jnp.ones((1, 8)))
 
 
 def test_from_several_threads():

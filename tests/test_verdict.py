@@ -58,7 +58,7 @@ CHANGES = {
     "partition_callback": (MESH + PARTITIONED, FOUR, ("lambda x: x * 2", "lambda x: x * 3"), "2 → 3"),
     "python_pass": (PASS, "", ('"sine("', '"cosine("'), "sine replaced by cosine"),
     "subnormal": (build("lambda i: lax.bitcast_convert_type(jnp.asarray(np.array([1, 7, 9], 'u4').view('f4'))[i], 'uint32')", "array(2, dtype='int32'),"), "", ("[1, 7", "[2, 7"), "constant"),
-    "around_a_pmap": (build("jax.vmap(jax.pmap(jnp.cumsum), in_axes=0)", "array(4, 4, 4),"), FOUR, ("in_axes=0", "in_axes=2"), "transpose"),
+    "around_a_pmap": (build("jax.vmap(jax.pmap(jnp.cumsum), in_axes=0)", "array(4, 4, 4),"), FOUR, ("in_axes=0", "in_axes=2"), "shard_map: sharding"),
     "behind_a_proxy": ("class Proxy:\n    def __getattr__(self, name): return getattr(jax.jit(jnp.sin), name)\n    def __call__(self, x): return jnp.sin(x) * 2\n" + build("Proxy()"), "", ("* 2", "* 3"), "2 → 3"),
     "unrolled": (build("lambda x: lax.scan(lambda c, r: (jnp.sin(c) * r, None), x[0], x, unroll=1)[0]"), "", ("unroll=1", "unroll=4"), "8 → 2"),
     "setting_before_import": ("", "", ("'0'", "'1'"), "f32[4] → f64[4]"),

@@ -33,20 +33,21 @@ def lower_built(built: Any) -> Any:
 
 def lower(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     # Inside another jit, a jitted function's donation and shardings would be lost.
-    if isinstance(function, partial) and _lowers_itself(function.func):
+    if isinstance(function, partial) and _own_lower(function.func):
         function, args, kwargs = function.func, (*function.args, *args), function.keywords | kwargs
-    elif inspect.ismethod(function) and _lowers_itself(function.__func__):
+    elif inspect.ismethod(function) and _own_lower(function.__func__):
         function, args = function.__func__, (function.__self__, *args)
-    lowered = (function if _lowers_itself(function) else jax.jit(function)).lower(*args, **kwargs)
+    lowered = (_own_lower(function) or _own_lower(jax.jit(function)))(*args, **kwargs)
     return getattr(lowered, "lowered", lowered)
 
 
-def _lowers_itself(function: Any) -> bool:
-    """A wrapper or proxy may show the `lower` of what it wraps, which would leave it out."""
-    own = inspect.getattr_static(function, "lower", None)
-    wrapped = getattr(function, "__dict__", {}).get("__wrapped__")
-    copied = "lower" in getattr(function, "__dict__", {}) and own == getattr(wrapped, "lower", None)
-    return own is not None and not copied and not inspect.ismethod(function)
+def _own_lower(function: Any) -> Any:
+    """A wrapper, even `jax.jit`, may show the `lower` of what it wraps, and so leave itself out."""
+    if hasattr(type(function), "lower"):
+        return partial(type(function).lower, function)
+    attributes = vars(function) if inspect.isfunction(function) else {}  # as `jax.pmap` has it
+    copied = attributes.get("lower") == getattr(attributes.get("__wrapped__"), "lower", None)
+    return None if copied else attributes.get("lower")
 
 
 def module_name(lowering: Any) -> str:
