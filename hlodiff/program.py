@@ -45,6 +45,9 @@ class Text:
     first_line: int = 1
     prune: bool = False
 
+    def load(self) -> Module:
+        return load(self.content, self.source, self.first_line, self.prune)
+
 
 @dataclass(eq=False)
 class Program:
@@ -70,8 +73,7 @@ class Program:
 
     def module(self, stage: Stage) -> Module:
         if stage not in self._modules:
-            text = self.texts[stage]
-            self._modules[stage] = load(text.content, text.source, text.first_line, text.prune)
+            self._modules[stage] = self.texts[stage].load()
         return self._modules[stage]
 
     def census(self, stage: Stage) -> Census:
@@ -102,7 +104,7 @@ class Program:
         return f"{key.split()[0]} {name}" if name else key
 
     def not_compared(self) -> list[str]:
-        """What the text cannot show. Found without parsing, which an unchanged check never does."""
+        """What the text cannot show. Found without parsing, which a check may not need."""
         text = self.texts[self.stage].content
         notes = []
         if "callback" in text and _HOST_CALLBACK.search(text):
@@ -125,7 +127,7 @@ def same_toolchain(old: dict[str, str], new: dict[str, str]) -> bool:
 
 def program_of_dump(text: Text) -> Program:
     """A dump is taken as optimized if it is scheduled or has fusions."""
-    module = load(text.content, text.source, text.first_line, text.prune)
+    module = text.load()
     fused = module.scheduled or any(each.opcode == "fusion" for each in module.instructions())
     stage = STAGES[fused]
     return Program({stage: text}, _modules={stage: module})

@@ -1,6 +1,7 @@
 """The hardware that a config is compiled for."""
 
 import re
+from math import prod
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -52,9 +53,9 @@ def check_target(target: Target) -> None:
     if target.spec:
         check_spec(target.spec, ("target", "spec"))
     if target.topology:
-        x, y, z = tpu_slice(target.topology, ("target", "topology"))["grid"]
-        if target.devices not in (None, x * y * z):
-            message = f"{target.topology} has {x * y * z} devices. Say so, or set `devices: null`."
+        devices = tpu_slice(target.topology, ("target", "topology"))["devices"]
+        if target.devices not in (None, devices):
+            message = f"{target.topology} has {devices} devices. Say so, or set `devices: null`."
             raise InvalidError(("target", "devices"), message)
 
 
@@ -86,4 +87,5 @@ def tpu_slice(topology: str, path: KeyPath = ()) -> dict[str, Any]:
             grid[grid.index(min(grid))] *= 2
         grid = grid if chips == 4 else sorted(grid)
     name = f"{found[1]}:{'x'.join(map(str, grid))}"
-    return {"kind": kind, "cores": cores, "grid": [*grid, 1][:3], "name": name}
+    grid = [*grid, 1][:3]
+    return {"kind": kind, "cores": cores, "grid": grid, "devices": prod(grid), "name": name}

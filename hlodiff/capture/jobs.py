@@ -6,7 +6,6 @@ import signal
 import tempfile
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
-from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -107,7 +106,7 @@ def _target(config: Config) -> dict[str, Any]:
     described: dict[str, Any] = {key: getattr(target, key) for key in target.__struct_fields__}
     if target.topology:
         chips = tpu_slice(target.topology)
-        described |= {"slice": chips, "devices": prod(chips["grid"])}
+        described |= {"slice": chips, "devices": chips["devices"]}
     elif target.spec and is_path(target.spec):
         text = read_text(config.find("target.spec", target.spec))
         described |= {"spec": f"sha256:{sha256(text.encode()).hexdigest()}", "spec_text": text}

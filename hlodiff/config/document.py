@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from hlodiff.config.project import CONFIG_SUFFIXES
 from hlodiff.errors import HlodiffError, error_at, suggestion
 from hlodiff.files import read_text, shown
 from hlodiff.validation import KeyPath
@@ -14,7 +15,6 @@ from hlodiff.validation import KeyPath
 MAX_CONFIG_BYTES = 1 << 20
 MAX_NESTING = 32
 MAX_VALUES = 100_000
-SUFFIXES = (".yaml", ".yml")
 
 _MISPLACED_SPACE = re.compile(r"^[ \w-]*+:?\xa0", re.M)
 _TAG = "tag:yaml.org,2002:"
@@ -76,7 +76,7 @@ def _base_path(base: object, chain: list[Document]) -> Path:
     folder = child.files[0].parent
     path = (folder / base).resolve()
     if not path.is_file():
-        names = [each.name for each in folder.iterdir() if each.suffix in SUFFIXES]
+        names = [each.name for each in folder.iterdir() if each.suffix in CONFIG_SUFFIXES]
         raise child.error(
             ("extends",), f"extends: {base!r} does not exist. {suggestion(base, names)}"
         )

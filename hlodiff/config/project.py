@@ -7,6 +7,7 @@ from pathlib import Path
 from hlodiff.errors import error_at, suggestion
 from hlodiff.files import read_text, shown
 
+CONFIG_SUFFIXES = (".yaml", ".yml")
 _PREFIX, _SUFFIX = "reference_hlo_", ".txt"
 _FOLDERS = ("configs", "baselines")
 
@@ -32,7 +33,7 @@ class Project:
         """By name. More than one file to a name is that config's error."""
         files: dict[str, list[Path]] = {}
         for path in sorted(self.configs.iterdir() if self.configs.is_dir() else ()):
-            if path.suffix.lower() in (".yaml", ".yml") and not path.name.startswith(("_", ".")):
+            if path.suffix.lower() in CONFIG_SUFFIXES and not path.name.startswith(("_", ".")):
                 files.setdefault(path.stem, []).append(path)
         return files
 

@@ -7,7 +7,6 @@ from hlodiff.diff import interface
 from hlodiff.diff.findings import Comparison, Cost, Finding, Lead
 from hlodiff.diff.stage import StageDiff
 from hlodiff.diff.verdict import differ, facts_differ, have_facts
-from hlodiff.hlo.graph import Instruction
 from hlodiff.measure.census import NO_WORK
 from hlodiff.measure.selectors import count
 from hlodiff.program import STAGES, Program, Stage, same_toolchain
@@ -104,8 +103,7 @@ class Differ:
         locator, findings = self.new.locator(self.stages[0]), []
         for warning in self.new.facts.resharding:
             if warning not in self.old.facts.resharding:
-                metadata = self.new.resharding_frames.get(warning, "")
-                location = locator.own_location(Instruction("", "", "", metadata=metadata))
+                location = locator.location_in(self.new.resharding_frames.get(warning, ""))
                 summary = f"involuntary full rematerialization: {warning}"
                 findings.append(Finding("resharding", summary, location, stage="optimized"))
         return findings

@@ -1,7 +1,6 @@
 """A loop that was unrolled changes its whole body, but the cause is the loop."""
 
 from hlodiff.diff.findings import Finding, Lead
-from hlodiff.hlo.graph import Instruction
 from hlodiff.measure.census import Census, trip_count
 from hlodiff.measure.locations import Locator
 from hlodiff.units import plural
@@ -18,7 +17,7 @@ def changed_loops(old: Census, new: Census, body: Lead, locator: Locator, stage:
             for call in each.callers
             if "while/body" in call or "closed_call" in call
         )
-        location = locator.own_location(Instruction("", "", "", metadata=next(calls, "")))
+        location = locator.location_in(next(calls, ""))
         summary = f"{plural(len(before) - len(after), 'loop')} unrolled"
         return (
             [Lead(Finding("ops", summary, location, stage=stage))] if location and not after else []

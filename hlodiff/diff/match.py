@@ -93,7 +93,7 @@ def match(old: Sequence[Vertex], new: Sequence[Vertex]) -> None:
                 each.ancestry = hash(
                     (each.signature, *[source.ancestry for _, source in each.inputs])
                 )
-    _pair_alike(old, new, lambda each: each.ancestry)
+    _pair_alike(old, new, _ancestry)
     old, new = _unpaired(old), _unpaired(new)
     spread = _Spread(_useful_tiers(old, new))
     if not spread.tiers:

@@ -99,6 +99,10 @@ class Locator:
             self._locations[frames] = best_location(frames, self.root)
         return self._locations[frames]
 
+    def location_in(self, metadata: str) -> Location | None:
+        """For metadata that comes without its instruction."""
+        return best_location(self._frames(metadata), self.root)
+
     def called_from(self, instruction: Instruction, location: Location) -> Location | None:
         """The next frame outwards from `location` that is as much the user's."""
         frames = self._stack(instruction)

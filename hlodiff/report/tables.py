@@ -1,4 +1,4 @@
-"""`hlodiff list` and `stats`, as text or Markdown."""
+"""`hlodiff list` and `stats`."""
 
 from __future__ import annotations
 

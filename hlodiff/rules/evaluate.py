@@ -13,7 +13,6 @@ from hlodiff.hlo.shapes import bit_width, byte_size, dtypes, without_layout
 from hlodiff.measure.census import Occurrence, result_bytes
 from hlodiff.measure.locations import Frame, Location, Locator, best_location
 from hlodiff.measure.selectors import count, select, total_bytes
-from hlodiff.normalize import load
 from hlodiff.normalize.names import rename
 from hlodiff.program import Program
 from hlodiff.rules.resolve import Rule, as_list, unanswerable
@@ -245,8 +244,7 @@ def _donation(rule: Rule, evidence: Evidence) -> RuleResult:
 
 def _python(rule: Rule, evidence: Evidence) -> RuleResult:
     # Its own copy, in canonical names, so that it sees the same from a baseline as from XLA.
-    text = evidence.program.texts[evidence.program.stage]
-    module = load(text.content, text.source, text.first_line, text.prune)
+    module = evidence.program.texts[evidence.program.stage].load()
     rename(module)
     try:
         returned = evidence.functions[rule.name](module)

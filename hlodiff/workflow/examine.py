@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from math import prod
 from typing import TypeVar
 
 from hlodiff.capture.jobs import Capture, capture
@@ -125,6 +124,6 @@ def by_name(results: Iterable[Result]) -> tuple[Result, ...]:
 def _target(config: Config, program: Program) -> dict[str, object]:
     """As `when:` sees it: the spec's name as written, and the devices that there really were."""
     target = config.settings.target
-    devices = prod(tpu_slice(target.topology)["grid"]) if target.topology else target.devices or 1
+    devices = tpu_slice(target.topology)["devices"] if target.topology else target.devices or 1
     written = {"platform": target.platform, "spec": target.spec, "topology": target.topology}
     return written | {"devices": program.facts.target.get("devices", devices)}

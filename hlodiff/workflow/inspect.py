@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hlodiff.capture.jobs import capture
 from hlodiff.capture.workers import start_workers
-from hlodiff.config.project import Project
+from hlodiff.config.project import CONFIG_SUFFIXES, Project
 from hlodiff.errors import HlodiffError
 from hlodiff.hlo.printer import print_module
 from hlodiff.measure.selectors import Selector, count
@@ -76,14 +76,12 @@ def _find(
     if (
         name not in project.config_files()
         and (path.exists() or "/" in name)
-        and path.suffix not in (".yaml", ".yml")
+        and path.suffix not in CONFIG_SUFFIXES
     ):
         program = read_program(path)
         program = program.as_stage(stage) if stage and not program.facts.input else program
     else:
-        subjects = select(
-            project, [path.stem if path.suffix in (".yaml", ".yml") else name]
-        ).subjects
+        subjects = select(project, [path.stem if path.suffix in CONFIG_SUFFIXES else name]).subjects
         if len(subjects) != 1:
             raise HlodiffError(f"{name!r} matches {len(subjects)} configs. Name one.")
         config, baseline = subjects[0].config, subjects[0].readable_baseline()
